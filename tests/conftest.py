@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """The lab as pytest sees it: targets, markers, and the built and guest fixtures."""
 
+import inspect
 import os
 import re
 import subprocess
+import traceback
 from contextlib import closing
 from dataclasses import replace
 
@@ -163,6 +165,39 @@ def report():
 
     run.program = build_report(SANITIZED)
     return run
+
+
+def pytest_runtest_setup(item):
+    marker = item.get_closest_marker("second_try")
+    if marker and not marker.kwargs.get("reason"):
+        pytest.fail("second_try needs a reason", pytrace=False)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Give a second try to a test that asks for one, and show it in the summary.
+
+    Only an assert statement in the test's own body earns one. The helpers that judge chains,
+    counters and formats raise from their own frames, so their verdict is final.
+    """
+    marker = pyfuncitem.get_closest_marker("second_try")
+    if not marker:
+        return None
+    test = pyfuncitem.obj
+    arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
+    try:
+        test(**arguments)
+    except AssertionError as failure:
+        *_, (frame, _) = traceback.walk_tb(failure.__traceback__)
+        if type(failure) is not AssertionError or frame.f_code is not test.__code__:
+            raise
+        cause = "".join(traceback.format_exception(failure, limit=-1))[:2000]
+        pyfuncitem.user_properties.append(
+            ("figure", f"SECOND TRY: {pyfuncitem.name}: {marker.kwargs['reason']}\n{cause}"))
+        if "tap" in arguments:
+            arguments["tap"].clean_up()
+        test(**arguments)
+    return True
 
 
 @pytest.hookimpl(trylast=True)

@@ -59,7 +59,7 @@ SAMPLER = re.compile(r"__traceiter_.*|__probestub_.*|st_probe.*")
 
 
 class WrongFrame(AssertionError):
-    """A stack that misleads. However rare, it is never put down to chance."""
+    """A stack that misleads, which is worse than one that stops."""
 
 
 def is_entry(target, name, *kinds):

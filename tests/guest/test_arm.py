@@ -7,7 +7,7 @@ import pytest
 
 from lab.host import CHECKOUT
 
-pytestmark = [pytest.mark.once, pytest.mark.needs(arch="arm")]
+pytestmark = pytest.mark.needs(arch="arm")
 
 CROSS = "arm-linux-gnueabihf-"
 WALKER = [f"arch/arm/{name}.c" for name in ("walk", "step", "scan", "code", "a32", "t32", "ehabi")]

@@ -7,8 +7,6 @@ from samples import KERNEL, parse
 from stacks import after, assert_whole, in_order, interrupted, is_entry, is_syscall
 from tap import HIT, insmod
 
-pytestmark = pytest.mark.once
-
 CHAINS = {
     "plain": ("fixture_leaf", "fixture_inner", "fixture_middle", "fixture_outer"),
     "slim": ("fixture_leaf", "fixture_slim_inner", "fixture_slim_middle", "fixture_slim_outer"),

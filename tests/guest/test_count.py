@@ -27,7 +27,6 @@ def count(tap, script, timeout=120, **parameters):
     return sums, stats, build_ids.decode()
 
 
-@pytest.mark.once
 @pytest.mark.slow
 @pytest.mark.parallel
 def test_100000_events_from_all_cpus_sum_to_100000(tap):

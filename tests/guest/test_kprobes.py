@@ -8,7 +8,7 @@ import pytest
 from stacks import assert_sound, assert_whole
 from tap import HIT, TRACING, insmod, writes
 
-pytestmark = [pytest.mark.once, pytest.mark.needs(config="CONFIG_KPROBES")]
+pytestmark = pytest.mark.needs(config="CONFIG_KPROBES")
 
 CHAIN = ("fixture_leaf", "fixture_inner", "fixture_middle", "fixture_outer", "fixture_repeat")
 

@@ -9,7 +9,7 @@ from powerpc import HASH_HAZARDS, hazards
 from stacks import after, assert_whole
 from tap import writes
 
-pytestmark = [pytest.mark.once, pytest.mark.needs(arch="powerpc")]
+pytestmark = pytest.mark.needs(arch="powerpc")
 
 
 @pytest.mark.needs(bits=64)

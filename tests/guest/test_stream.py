@@ -33,7 +33,6 @@ def numbers(text):
     return [int(word) for word in text.split()]
 
 
-@pytest.mark.once
 @pytest.mark.slow
 @pytest.mark.parallel
 def test_every_hit_is_delivered_or_counted_lost_by_a_slow_reader(tap):

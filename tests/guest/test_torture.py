@@ -12,8 +12,7 @@ from samples import delivered, parse, parse_folded, parse_stats
 from stacks import assert_sound
 from tap import PATCHING_SECONDS, assert_adds_up, insmod
 
-pytestmark = [pytest.mark.once, pytest.mark.parallel,
-              pytest.mark.slow(also=("CONFIG_KASAN", "CONFIG_PREEMPT_RT"))]
+pytestmark = [pytest.mark.parallel, pytest.mark.slow(also=("CONFIG_KASAN", "CONFIG_PREEMPT_RT"))]
 
 TORTURE = (CHECKOUT / "tests/fixtures/torture.sh").read_text()
 MODES = ("stream", "flight", "count")

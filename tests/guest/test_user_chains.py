@@ -12,7 +12,7 @@ from samples import MARKERS, delivered, parse
 from stacks import assert_whole
 from tap import Tap, insmod
 
-pytestmark = [pytest.mark.once, pytest.mark.usefixtures("guest")]
+pytestmark = pytest.mark.usefixtures("guest")
 
 LINKS = ("static", "dynamic", "pie")
 CASES = "stub leaf threads noreturn steps signals"

@@ -12,8 +12,6 @@ from lab import debian, host, peers
 from programs import SIGNAL, assert_chain
 from tap import insmod
 
-pytestmark = pytest.mark.once
-
 SIGURG = 23
 MARK = b"on the live stack"
 KEPT = (0x0123456789abcdef, 0x7edcba9876543210)

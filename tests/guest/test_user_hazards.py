@@ -26,7 +26,6 @@ VFORK_WAKERS = ("mm_release", "exec_mm_release", "mm_exit_exec_release")
 SWITCH_EVENTS = "sched:sched_switch,notifier:*,rcu:rcu_utilization,tlb:*,preemptirq:*"
 
 
-@pytest.mark.once
 def test_a_damaged_chain_ends_in_a_marker_and_no_closed_page_is_read(tap, programs):
     """The readable places show that both a walk and a dump do come to the page."""
     path = programs.add("astray")
@@ -135,7 +134,6 @@ def test_a_stack_may_be_unmapped_under_its_thread(tap, programs):
 
 @pytest.mark.parametrize("events", [SWITCH_EVENTS, pytest.param("*", marks=pytest.mark.slow)],
                          ids=["switch", "all"])
-@pytest.mark.once
 @pytest.mark.parallel
 def test_no_dump_holds_the_memory_of_another_process(tap, programs, events):
     path = programs.add("lives")

@@ -33,7 +33,6 @@ def agrees(names, *chain):
 
 
 @pytest.mark.parametrize("rounds", [2, pytest.param(50, marks=pytest.mark.slow)])
-@pytest.mark.once
 @pytest.mark.parallel
 def test_frames_of_short_processes_are_named_and_none_wrongly(tap, programs, rounds,
                                                               record_property):
@@ -64,7 +63,6 @@ def test_frames_of_short_processes_are_named_and_none_wrongly(tap, programs, rou
     assert stats["unnamed_user_frames"] == unnamed(delivered(entries))
 
 
-@pytest.mark.once
 @pytest.mark.parametrize("chosen", [False, True], ids=["by-the-kernel", "by-the-program"])
 @pytest.mark.parallel
 def test_a_library_is_never_taken_for_the_one_that_had_its_address(tap, programs, chosen):

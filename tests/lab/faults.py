@@ -2,11 +2,23 @@
 """Tests that the lab must fail. test_verdicts.py runs them in a pytest of their own."""
 
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from lab import build
+
+tries = Counter()
+
+
+def is_second_try(name):
+    tries[name] += 1
+    return tries[name] == 2
+
+
+def judge(verdict):
+    assert verdict
 
 
 def test_warning(guest, tmp_path):
@@ -33,3 +45,22 @@ def test_recovery(guest):
 @pytest.mark.needs(config="CONFIG_NO_SUCH_OPTION")
 def test_inapplicable(guest):
     guest.run("false")
+
+
+def test_flaky():
+    assert is_second_try("flaky")
+
+
+@pytest.mark.second_try(reason="it is made to fail once")
+def test_excused():
+    assert is_second_try("excused")
+
+
+@pytest.mark.second_try(reason="it is made to fail once")
+def test_judged():
+    judge(is_second_try("judged"))
+
+
+@pytest.mark.second_try
+def test_no_reason():
+    assert is_second_try("no reason")

@@ -24,6 +24,7 @@ class Run:
              *args, Path(__file__).with_name("faults.py")],
             env=env, capture_output=True, text=True)
         self.status = done.returncode
+        self.text = done.stdout
         self.last_line = done.stdout.splitlines()[-1]
         self.messages = {
             case.get("name").partition("[")[0]: "".join(each.get("message") for each in case)
@@ -59,8 +60,19 @@ def test_unmet_need_deselects_a_test(faults):
     assert "test_inapplicable" not in faults.messages
 
 
+def test_second_try_is_only_for_a_test_that_asks_and_says_why(faults):
+    assert "is_second_try('flaky')" in faults.messages["test_flaky"]
+    assert "second_try needs a reason" in faults.messages["test_no_reason"]
+    assert faults.messages["test_excused"] == ""
+    assert "SECOND TRY: test_excused: it is made to fail once" in faults.text
+
+
+def test_verdict_of_a_helper_gets_no_second_try(faults):
+    assert "assert False" in faults.messages["test_judged"]
+
+
 def test_failures_reach_the_last_line_and_the_exit_status(faults):
-    assert (faults.last_line, faults.status) == ("1 passed, 3 failed", 1)
+    assert (faults.last_line, faults.status) == ("2 passed, 6 failed", 1)
 
 
 def test_target_that_cannot_boot_fails(target, tmp_path):
