@@ -50,8 +50,7 @@ struct st_rule {
 	s32 offset[ST_COLUMNS];
 };
 
-struct st_decoder;
-struct st_user_insn;
+struct st_isa;
 
 /* An instruction set, with its calling convention and its system calls. */
 struct st_abi {
@@ -78,9 +77,7 @@ struct st_abi {
 		u16 offset;	/* from SP at that call, to the registers */
 		bool indirect;	/* or rather to a pointer to them */
 	} sigframes[2];
-	void (*decode)(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn);
-	bool (*saves_lr)(struct st_decoder *decoder, u32 addr);
-	bool (*sync)(struct st_decoder *decoder, u32 addr);
+	const struct st_isa *isa;
 };
 
 /* A module has only those that its kernel can run. */

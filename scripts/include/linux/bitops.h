@@ -19,6 +19,11 @@ static inline unsigned int __ffs(u32 word)
 	return __builtin_ctz(word);
 }
 
+static inline unsigned int __ffs64(u64 word)
+{
+	return __builtin_ctzll(word);
+}
+
 static inline u32 ror32(u32 word, unsigned int shift)
 {
 	return word >> (shift & 31) | word << (-shift & 31);

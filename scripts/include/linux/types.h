@@ -4,6 +4,7 @@
 #define HOST_LINUX_TYPES_H
 
 #include_next <linux/types.h>
+#include <linux/compiler.h>
 #include <stdbool.h>
 #include <stddef.h>
 

@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What learn.h needs of an instruction set.  A folder of arch/ supplies it in user_insn.c,
+ * which reduces each instruction to what it does to a frame and to the flow of control.
+ */
+#ifndef STACKTAP_DECODE_H
+#define STACKTAP_DECODE_H
+
+#include <linux/bitops.h>
+#include <stacktap/learn.h>
+
+#define ST_THUMB	1U
+
+/* An instruction that writes the PC's register is a jump, and has a kind. */
+enum st_user_op {
+	ST_DO_OTHER,	/* nothing but @clobbers */
+	ST_DO_ADD,	/* @rd = @rn + @rm + @imm, where either register may be ST_NO_REG */
+	ST_DO_INSERT,	/* @rd = (@rn & @keep) | @imm, which builds a constant or aligns SP */
+	ST_DO_LOAD,	/* @regs, in order from @rn + @rm + @imm; then @rn += @writeback */
+	ST_DO_STORE,	/* likewise */
+	ST_DO_BRANCH,	/* to @target */
+	ST_DO_CALL,	/* of @target, or through a register if that is 0 */
+	ST_DO_SYSCALL,
+	ST_DO_STOP,	/* a trap, or no instruction at all */
+};
+
+enum st_jump {
+	ST_JUMP_ANY,
+	ST_JUMP_RETURN,
+	ST_JUMP_TAIL_CALL,
+	ST_JUMP_SWITCH,
+};
+
+/* Below these are ARM's condition codes, in which bit 0 gives the opposite. */
+#define ST_COND_ALWAYS	14
+#define ST_COND_OTHER	16
+
+struct st_user_insn {
+	u8 op;
+	u8 jump;
+	u8 cond;
+	u8 size;
+	u8 rd;
+	u8 rn;
+	u8 rm;
+	bool subtracts_rm;
+	bool writes_back_rm;	/* @rm is added to @rn, before a store or after a load */
+	bool is_nop;
+	u8 literal_size;	/* of the data at @target, if it reads some from among the code */
+	u8 nr_regs;
+	u8 regs[16];		/* ST_NO_REG stands for a word of no interest */
+	s32 imm;
+	union {
+		s32 writeback;
+		s32 keep;
+	};
+	u32 target;
+	u64 clobbers;
+};
+
+#define ST_CACHED_BLOCKS	16
+
+struct st_decoder {
+	struct st_text *text;
+	u8 it_state;		/* Thumb's, for the next instruction */
+	u32 tags[ST_CACHED_BLOCKS];	/* a block's address plus one; or 0 */
+	u8 blocks[ST_CACHED_BLOCKS][ST_TEXT_BLOCK] __aligned(4);
+};
+
+enum st_prologue {
+	ST_NOT_PROLOGUE,
+	ST_SAVES_LR,
+	ST_BEFORE_SAVE,		/* may stand before that, and matters to the frame */
+};
+
+/* Each address has its Thumb bit. */
+struct st_isa {
+	/* @insn starts as a four-byte ST_DO_OTHER that always runs and names no register. */
+	void (*decode)(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn);
+	/* By the opcode alone, since this looks through whole functions. */
+	enum st_prologue (*classify)(struct st_decoder *decoder, u32 addr);
+	/*
+	 * Where instructions have two sizes: whether one seems to start at @addr.  This
+	 * also sets the IT state.
+	 */
+	bool (*sync)(struct st_decoder *decoder, u32 addr);
+	/* How many instructions may stand between a function's first move of SP and ST_SAVES_LR. */
+	u8 prologue_reach;
+};
+
+/* These round @addr down to their size.  What cannot be read is zeroes. */
+u32 st_fetch16(struct st_decoder *decoder, u32 addr);
+u32 st_fetch32(struct st_decoder *decoder, u32 addr);
+
+static inline void st_set_add(struct st_user_insn *insn, u8 rd, u8 rn, s32 imm)
+{
+	insn->op = ST_DO_ADD;
+	insn->rd = rd;
+	insn->rn = rn;
+	insn->imm = imm;
+}
+
+static inline void st_set_add_regs(struct st_user_insn *insn, u8 rd, u8 rn, u8 rm, bool subtract)
+{
+	st_set_add(insn, rd, rn, 0);
+	insn->rm = rm;
+	insn->subtracts_rm = subtract;
+}
+
+static inline void st_set_insert(struct st_user_insn *insn, u8 rd, u8 rn, u32 keep, u32 imm)
+{
+	st_set_add(insn, rd, rn, imm);
+	insn->op = ST_DO_INSERT;
+	insn->keep = keep;
+}
+
+static inline void st_set_transfer(struct st_user_insn *insn, bool load, u8 rn, s32 imm)
+{
+	insn->op = load ? ST_DO_LOAD : ST_DO_STORE;
+	insn->rn = rn;
+	insn->imm = imm;
+}
+
+static inline void st_add_transferred(struct st_user_insn *insn, u8 reg)
+{
+	insn->regs[insn->nr_regs++] = reg;
+}
+
+static inline void st_set_branch(struct st_user_insn *insn, enum st_user_op op, u32 target,
+				 bool conditional)
+{
+	insn->op = op;
+	insn->target = target;
+	if (conditional)
+		insn->cond = ST_COND_OTHER;
+}
+
+#endif

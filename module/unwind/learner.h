@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The parts of learning.  learn.c weighs what the others find:
+ *
+ *	search.c	how a function is left, and what its prologue has done
+ *	roots.c		the frames that have no ordinary caller
+ *	ranges.c	the rules of the instructions around one that has its rule
+ */
+#ifndef STACKTAP_UNWIND_LEARNER_H
+#define STACKTAP_UNWIND_LEARNER_H
+
+#include "flow.h"
+#include "rule.h"
+
+/* The address that a rule is wanted for. */
+struct st_query {
+	u32 addr;
+	bool interrupted;
+};
+
+#define ST_RANGE_NODES	2048
+#define ST_RANGE_RULES	64
+
+struct st_ranges {
+	unsigned int nr_rules;
+	struct st_rule rules[ST_RANGE_RULES];
+	struct st_range_node {
+		u16 next[2];
+		u8 rule;
+		u8 size : 7;
+		u8 trusted : 1;
+	} nodes[ST_RANGE_NODES];
+};
+
+struct st_learner {
+	struct st_query query;
+	struct st_path at_query;	/* the state that its rule is made from */
+	struct st_path at_switch;	/* a function's, as it jumps through a table */
+	struct st_ranges ranges;
+	struct st_flow flow;
+};
+
+/* What follows the query's address. */
+struct st_sequel {
+	struct st_function function;	/* if @rule is one */
+	struct st_rule rule;		/* by the first way out that makes sense */
+	bool certain;			/* no call that fails to return could have misled */
+	bool tail_call;			/* that way is a tail call, with no call before it */
+	bool calls;
+	bool cut;
+	u32 save;			/* of LR, which is still to come; or 0 */
+};
+
+/* What a search from the start of a function found. */
+struct st_body {
+	struct st_function function;
+	bool returns;			/* to the LR that it started with */
+	bool misreturns;		/* to some other word of the stack */
+	bool saves_lr;
+	bool reached;			/* the query, whose state is in @at_query */
+	bool switches;			/* with a frame, whose state is in @at_switch */
+	bool cut;
+};
+
+void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel);
+void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
+		    struct st_body *body);
+
+/* Whether @rule finds the return address of the function at @start, once that has a frame. */
+bool st_prologue_agrees(struct st_learner *learner, u32 start, const struct st_rule *rule);
+
+/* After st_search_body(): whether the query leads into that function as a case of its switch. */
+bool st_search_case(struct st_learner *learner);
+
+/* Each of these gives @rule if it finds the query to be such a place. */
+bool st_find_signal_frame(struct st_learner *learner, struct st_rule *rule);
+bool st_find_coroutine_start(struct st_learner *learner, struct st_rule *rule);
+bool st_find_program_start(struct st_learner *learner, struct st_rule *rule);
+bool st_find_stack_switch(struct st_learner *learner, struct st_rule *rule);
+
+/*
+ * Follow the code from an interrupted PC whose state is @at_query, and give its rule.
+ * Returns false if the paths from there contradict one another.
+ */
+bool st_survey_ranges(struct st_learner *learner, struct st_function *function,
+		      struct st_rule *rule);
+/* Hand what that has found to the text's owner. */
+void st_report_ranges(struct st_learner *learner);
+
+/* Whether the instruction that the flow is about to run is the one that the query is for. */
+static inline bool st_is_at_query(const struct st_learner *learner)
+{
+	const struct st_flow *flow = &learner->flow;
+
+	if (learner->query.interrupted)
+		return flow->path.pc == learner->query.addr;
+	return flow->insn.op == ST_DO_CALL && flow->path.pc + flow->insn.size == learner->query.addr;
+}
+
+#endif

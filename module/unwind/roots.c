@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The frames that have no ordinary caller.  A root needs evidence as any rule does, since
+ * a false one would cut a stack short in silence.
+ */
+#include <linux/kernel.h>
+#include "learner.h"
+
+/* A trampoline may move SP, and then sets the system call's number. */
+#define TRAMPOLINE_INSNS	3
+/* The code that a program, a thread or a coroutine starts in is no longer, in bytes. */
+#define START_SIZE		384
+#define START_INSNS		128
+
+static bool set_kind(struct st_rule *rule, enum st_rule_kind kind)
+{
+	*rule = (struct st_rule){ .kind = kind };
+	return true;
+}
+
+static bool make_signal_rule(const struct st_flow *flow, struct st_rule *rule)
+{
+	const struct st_abi *abi = flow->abi;
+	union st_value nr = flow->path.state.regs[abi->syscall_reg];
+	union st_value sp = flow->path.state.regs[abi->sp];
+	const struct st_sigframe *frame;
+
+	if (nr.kind != ST_VAL_CONSTANT || !st_comparable(sp, st_initial(abi->sp)))
+		return false;
+	for (frame = abi->sigframes; frame < abi->sigframes + ARRAY_SIZE(abi->sigframes); frame++) {
+		if (!frame->nr || frame->nr != nr.offset)
+			continue;
+		*rule = (struct st_rule){ .kind = ST_RULE_SIGNAL, .reg = abi->sp };
+		rule->indirect = frame->indirect;
+		rule->offset[ST_COL_PC] = frame->nr;
+		if (frame->indirect)
+			rule->link = sp.offset + frame->offset;
+		else
+			rule->offset[ST_COL_SP] = sp.offset + frame->offset;
+		return true;
+	}
+	return false;
+}
+
+static bool returns_from_signal(struct st_flow *flow, u32 addr, unsigned int insns,
+				struct st_rule *rule)
+{
+	st_flow_start(flow, addr, insns);
+	while (st_flow_next(flow) == ST_FLOW_INSN && flow->insn.op != ST_DO_CALL &&
+	       flow->insn.op != ST_DO_BRANCH)
+		if (flow->insn.op == ST_DO_SYSCALL)
+			return make_signal_rule(flow, rule);
+	return false;
+}
+
+/*
+ * During the system call the PC is past the trampoline, where other code may begin.  Only
+ * the call's number can tell the two apart.
+ */
+bool st_find_signal_frame(struct st_learner *learner, struct st_rule *rule)
+{
+	struct st_flow *flow = &learner->flow;
+	u32 addr = learner->query.addr;
+	struct st_user_insn insn;
+	unsigned int i;
+
+	for (i = 0; learner->query.interrupted && i < 2; i++) {
+		addr = st_decode_before(&flow->decoder, addr, &insn);
+		if (addr && returns_from_signal(flow, addr, 2, rule)) {
+			rule->kind = ST_RULE_SIGRETURN;
+			return true;
+		}
+	}
+	return returns_from_signal(flow, learner->query.addr, TRAMPOLINE_INSNS, rule);
+}
+
+/* A goroutine returns into runtime.goexit, which is a call between two no-ops. */
+static bool is_goexit(struct st_decoder *decoder, u32 addr)
+{
+	struct st_user_insn insn;
+
+	if (!st_decode_before(decoder, addr, &insn) || !insn.is_nop)
+		return false;
+	st_decode(decoder, addr, &insn);
+	if (insn.op != ST_DO_CALL)
+		return false;
+	st_decode(decoder, addr + insn.size, &insn);
+	return insn.is_nop;
+}
+
+/* The function of makecontext() returns to code that resumes another context. */
+bool st_find_coroutine_start(struct st_learner *learner, struct st_rule *rule)
+{
+	struct st_flow *flow = &learner->flow;
+
+	if (is_goexit(&flow->decoder, learner->query.addr))
+		return set_kind(rule, ST_RULE_ROOT);
+
+	st_flow_start(flow, learner->query.addr, START_INSNS);
+	while (st_flow_next(flow))
+		if (flow->path.state.regs[flow->abi->sp].kind == ST_VAL_FOREIGN)
+			return set_kind(rule, ST_RULE_START);
+	return false;
+}
+
+/* Follow the code from @start to the query, but into no function that saves LR. */
+static bool leads_to_query(struct st_learner *learner, u32 start)
+{
+	struct st_flow *flow = &learner->flow;
+	enum st_flow_event event;
+
+	st_flow_start(flow, start, START_INSNS);
+	while ((event = st_flow_next(flow))) {
+		if (event != ST_FLOW_INSN)
+			continue;
+		if (st_is_at_query(learner))
+			return true;
+		if (flow->abi->isa->classify(&flow->decoder, flow->path.pc) == ST_SAVES_LR)
+			st_flow_abandon(flow);
+	}
+	return false;
+}
+
+bool st_find_program_start(struct st_learner *learner, struct st_rule *rule)
+{
+	u32 entry = learner->flow.decoder.text->entry, addr = learner->query.addr;
+
+	return entry && addr - entry < START_SIZE && !((addr ^ entry) & ST_THUMB) &&
+	       leads_to_query(learner, entry) && set_kind(rule, ST_RULE_ROOT);
+}
+
+/* Code that calls on a stack of its own making need not have a prologue to be found by. */
+bool st_find_stack_switch(struct st_learner *learner, struct st_rule *rule)
+{
+	struct st_flow *flow = &learner->flow;
+	u32 addr = learner->query.addr, start = addr;
+	struct st_user_insn insn;
+
+	while (addr - start < START_SIZE / 2) {
+		start = st_decode_before(&flow->decoder, start, &insn);
+		if (!start)
+			break;
+		if (leads_to_query(learner, start) && flow->path.state.new_stack)
+			return set_kind(rule, ST_RULE_ROOT);
+	}
+	return false;
+}

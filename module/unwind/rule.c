@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A value is often in two places, and a state describes only one of the paths that lead
+ * to an instruction.  The rule must hold for them all.  So it names the place that was
+ * written last: the stack after a save, and the register after a restore.
+ */
+#include <linux/kernel.h>
+#include "rule.h"
+
+#define MAX_LINK	0x7fff
+
+struct draft {
+	const struct st_function *function;
+	const struct st_state *state;
+	bool interrupted;
+	struct st_rule *rule;
+};
+
+static bool place(struct st_rule *rule, enum st_column column, enum st_where where, s32 offset)
+{
+	rule->where[column] = where;
+	rule->offset[column] = offset;
+	return true;
+}
+
+static bool is_live(const struct draft *draft, union st_value address)
+{
+	const struct st_abi *abi = draft->function->abi;
+	union st_value sp = draft->state->regs[abi->sp];
+
+	return !st_comparable(address, sp) || address.offset >= sp.offset - abi->red_zone;
+}
+
+static bool place_on_stack(const struct draft *draft, enum st_column column, union st_value base)
+{
+	union st_value value = draft->function->caller.column[column];
+	union st_value home = st_value_home(value);
+	const struct st_state *state = draft->state;
+	const struct st_slot *slot;
+
+	if (st_comparable(home, base) && is_live(draft, home))
+		return place(draft->rule, column, ST_ON_STACK, home.offset - base.offset);
+
+	for (slot = state->slots; slot < state->slots + state->nr_slots; slot++)
+		if (st_same(slot->value, value) && st_comparable(slot->address, base) &&
+		    is_live(draft, slot->address))
+			return place(draft->rule, column, ST_ON_STACK,
+				     slot->address.offset - base.offset);
+	return false;
+}
+
+static bool place_in_register(const struct draft *draft, enum st_column column, unsigned int reg)
+{
+	if (!st_same(draft->state->regs[reg], draft->function->caller.column[column]))
+		return false;
+	if (column >= ST_COL_FP0 && reg == draft->function->abi->fp[column - ST_COL_FP0])
+		return place(draft->rule, column, ST_SAME, 0);
+	return draft->interrupted && place(draft->rule, column, ST_IN_REGISTER, reg);
+}
+
+/* @own is the register that the value belongs in. */
+static bool place_saved(const struct draft *draft, enum st_column column, unsigned int own,
+			union st_value base)
+{
+	unsigned int reg;
+
+	if (own == ST_NO_REG)
+		return place(draft->rule, column, ST_SAME, 0);
+	if (draft->function->caller.column[column].kind < ST_VAL_SUM)
+		return false;
+	if (draft->state->written >> own & 1 && place_in_register(draft, column, own))
+		return true;
+	if (place_on_stack(draft, column, base) || place_in_register(draft, column, own))
+		return true;
+	for (reg = 0; reg < draft->function->abi->nr_regs; reg++)
+		if (place_in_register(draft, column, reg))
+			return true;
+	return false;
+}
+
+static bool place_columns(const struct draft *draft, union st_value base)
+{
+	union st_value sp = draft->function->caller.column[ST_COL_SP];
+	const struct st_abi *abi = draft->function->abi;
+	unsigned int i;
+
+	if (st_comparable(sp, base))
+		place(draft->rule, ST_COL_SP, ST_IS_ADDRESS, sp.offset - base.offset);
+	else if (!place_on_stack(draft, ST_COL_SP, base))
+		return false;
+	if (!place_saved(draft, ST_COL_PC, abi->lr, base))
+		return false;
+	for (i = 0; i < ST_FRAME_POINTERS; i++)
+		place_saved(draft, ST_COL_FP0 + i, abi->fp[i], base);
+	return true;
+}
+
+static bool try_register(const struct draft *draft, unsigned int reg)
+{
+	if (reg == ST_NO_REG)
+		return false;
+	*draft->rule = (struct st_rule){ .kind = ST_RULE_FRAME, .reg = reg };
+	return place_columns(draft, draft->state->regs[reg]);
+}
+
+/* Take the word at @address for the base. */
+static bool try_word(const struct draft *draft, union st_value address)
+{
+	const struct st_abi *abi = draft->function->abi;
+	union st_value sp = draft->state->regs[abi->sp];
+	s32 link = address.offset - sp.offset;
+
+	if (!st_comparable(address, sp) || link < 0 || link > MAX_LINK)
+		return false;
+	*draft->rule = (struct st_rule){
+		.kind = ST_RULE_FRAME, .reg = abi->sp, .indirect = true, .link = link
+	};
+	return place_columns(draft, st_state_load(draft->state, abi, address));
+}
+
+static bool try_back_chain(const struct draft *draft)
+{
+	const struct st_abi *abi = draft->function->abi;
+	union st_value sp = draft->state->regs[abi->sp];
+
+	return st_same(st_state_load(draft->state, abi, sp),
+		       draft->function->caller.column[ST_COL_SP]) && try_word(draft, sp);
+}
+
+/* Hand-written assembly keeps the old SP in any register, or anywhere in its frame. */
+static bool try_the_rest(const struct draft *draft)
+{
+	union st_value sp = draft->function->caller.column[ST_COL_SP];
+	const struct st_state *state = draft->state;
+	unsigned int i;
+
+	sp.offset = 0;
+	if (try_word(draft, st_value_home(sp)))
+		return true;
+	for (i = 0; i < state->nr_slots; i++)
+		if (try_word(draft, state->slots[i].address))
+			return true;
+	for (i = 0; draft->interrupted && i < draft->function->abi->nr_regs; i++)
+		if (try_register(draft, i))
+			return true;
+	return false;
+}
+
+bool st_make_user_rule(const struct st_function *function, const struct st_state *state,
+		       bool interrupted, struct st_rule *rule)
+{
+	const struct draft draft = { function, state, interrupted, rule };
+	const struct st_abi *abi = function->abi;
+	/* Thumb code has its frame pointer in r7, and ARM code in r11. */
+	unsigned int fp = !function->thumb && abi->fp[1] != ST_NO_REG;
+
+	if (state->regs[abi->sp].kind == ST_VAL_SUM) {
+		if (function->dynamic &&
+		    (try_back_chain(&draft) || try_register(&draft, abi->fp[fp])))
+			return true;
+		if (try_register(&draft, abi->sp) || try_register(&draft, abi->fp[fp]) ||
+		    try_register(&draft, abi->fp[!fp]) || try_the_rest(&draft))
+			return true;
+	}
+	*rule = (struct st_rule){ .kind = ST_RULE_NONE };
+	return false;
+}
+
+union st_value st_rule_return_address(const struct st_abi *abi, const struct st_rule *rule,
+				      const struct st_state *state)
+{
+	union st_value base = state->regs[rule->reg];
+
+	if (rule->where[ST_COL_PC] == ST_IN_REGISTER)
+		return state->regs[rule->offset[ST_COL_PC]];
+	if (rule->indirect)
+		base = st_state_load(state, abi, st_value_add(base, rule->link));
+	return st_state_load(state, abi, st_value_add(base, rule->offset[ST_COL_PC]));
+}

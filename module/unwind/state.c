@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What an instruction does to the registers and to the stack. */
+#include <linux/kernel.h>
+#include "state.h"
+
+/* No frame is larger, and two such amounts can be added without overflow. */
+#define MAX_OFFSET	0x10000000
+#define MAX_LINK	0x7fff
+
+#define NR_CLONE3	435
+
+static union st_value of_kind(enum st_value_kind kind)
+{
+	return (union st_value){ .kind = kind };
+}
+
+static bool in_range(s32 amount)
+{
+	return amount > -MAX_OFFSET && amount < MAX_OFFSET;
+}
+
+static union st_value constant(s32 number)
+{
+	return (union st_value){ .kind = ST_VAL_CONSTANT, .offset = number };
+}
+
+union st_value st_value_add(union st_value value, s32 amount)
+{
+	if (!amount || value.kind == ST_VAL_FOREIGN)
+		return value;
+	if ((value.kind != ST_VAL_SUM && value.kind != ST_VAL_CONSTANT) || !in_range(amount) ||
+	    !in_range(value.offset))
+		return of_kind(ST_VAL_UNKNOWN);
+	value.offset += amount;
+	return value;
+}
+
+union st_value st_value_home(union st_value value)
+{
+	if (value.kind == ST_VAL_WORD) {
+		value.kind = ST_VAL_SUM;
+		return value;
+	}
+	if (value.kind != ST_VAL_SUM || !value.indirect || value.offset)
+		return of_kind(ST_VAL_UNKNOWN);
+	return st_value_add(st_initial(value.reg), value.link);
+}
+
+void st_state_init(struct st_state *state, const struct st_abi *abi)
+{
+	unsigned int reg;
+
+	state->written = 0;
+	state->nr_slots = 0;
+	state->sp_moves = 0;
+	state->overflowed = false;
+	state->popped = false;
+	state->dynamic = false;
+	state->new_stack = false;
+	for (reg = 0; reg < abi->nr_regs; reg++)
+		state->regs[reg] = st_initial(reg);
+	state->regs[abi->pc] = of_kind(ST_VAL_UNKNOWN);
+}
+
+static bool is_fp(const struct st_abi *abi, unsigned int reg)
+{
+	return reg == abi->fp[0] || reg == abi->fp[1];
+}
+
+static bool may_be_stack(const struct st_state *state, const struct st_abi *abi,
+			 union st_value address)
+{
+	return address.kind == ST_VAL_SUM &&
+	       (address.reg == abi->sp || address.reg == ST_MOVED_SP || is_fp(abi, address.reg) ||
+		st_comparable(address, state->regs[abi->sp]));
+}
+
+static int find_slot(const struct st_state *state, union st_value address)
+{
+	int i;
+
+	for (i = 0; i < state->nr_slots; i++)
+		if (st_same(state->slots[i].address, address))
+			return i;
+	return -1;
+}
+
+union st_value st_state_load(const struct st_state *state, const struct st_abi *abi,
+			     union st_value address)
+{
+	int slot;
+
+	if (!may_be_stack(state, abi, address))
+		return of_kind(ST_VAL_FOREIGN);
+	slot = find_slot(state, address);
+	if (slot >= 0)
+		return state->slots[slot].value;
+
+	/* What lay below SP at the start has since been written by this path. */
+	if (state->overflowed || address.reg == ST_MOVED_SP ||
+	    (st_comparable(address, st_initial(abi->sp)) && address.offset < -abi->red_zone))
+		return of_kind(ST_VAL_UNKNOWN);
+
+	if (address.indirect || address.offset < -MAX_LINK || address.offset > MAX_LINK) {
+		address.kind = ST_VAL_WORD;
+		return address;
+	}
+	return (union st_value){
+		.kind = ST_VAL_SUM, .reg = address.reg, .indirect = true, .link = address.offset
+	};
+}
+
+/* At the start, the return address may be in LR or on its way through a scratch register. */
+static bool may_be_callers(const struct st_abi *abi, union st_value value)
+{
+	return value.kind == ST_VAL_SUM && !value.indirect && !value.offset &&
+	       value.reg != ST_MOVED_SP &&
+	       (value.reg == abi->sp || is_fp(abi, value.reg) || abi->call_clobbers >> value.reg & 1);
+}
+
+/* A back chain is stored at SP, and assembly that aligns SP stores the old one. */
+static bool may_lead_back(const struct st_state *state, const struct st_abi *abi,
+			  union st_value address, union st_value value)
+{
+	return may_be_stack(state, abi, value) &&
+	       (address.reg == ST_MOVED_SP || st_same(address, state->regs[abi->sp]));
+}
+
+static void store(struct st_state *state, const struct st_abi *abi, union st_value address,
+		  union st_value value)
+{
+	bool needed = may_be_callers(abi, value);
+	int slot;
+
+	if (!may_be_stack(state, abi, address))
+		return;
+	slot = find_slot(state, address);
+	if (slot >= 0) {
+		state->slots[slot].value = value;
+	} else if (state->nr_slots < (needed ? ST_SLOTS_KEPT : ST_SLOTS_KEPT / 2)) {
+		if (needed || may_lead_back(state, abi, address, value))
+			state->slots[state->nr_slots++] = (struct st_slot){ address, value };
+	} else if (needed) {
+		state->overflowed = true;
+	}
+}
+
+static void set_sp(struct st_state *state, const struct st_abi *abi, union st_value value,
+		   bool by_constant)
+{
+	union st_value old = state->regs[abi->sp];
+
+	state->dynamic |= !by_constant || value.kind != ST_VAL_SUM;
+	if (value.kind == ST_VAL_FOREIGN)
+		state->new_stack = true;
+	else if (value.kind != ST_VAL_SUM)
+		value = (union st_value){
+			.kind = ST_VAL_SUM, .reg = ST_MOVED_SP, .link = ++state->sp_moves
+		};
+	state->popped = st_comparable(old, value) ? value.offset >= old.offset :
+						    value.reg != ST_MOVED_SP;
+	state->regs[abi->sp] = value;
+}
+
+static void set_reg(struct st_state *state, const struct st_abi *abi, unsigned int reg,
+		    union st_value value, bool by_constant)
+{
+	if (reg == ST_NO_REG)
+		return;
+	state->written |= 1ULL << reg;
+	if (reg == abi->sp)
+		set_sp(state, abi, value, by_constant);
+	else
+		state->regs[reg] = value;
+}
+
+void st_state_clobber(struct st_state *state, const struct st_abi *abi, u64 regs)
+{
+	for (; regs; regs &= regs - 1)
+		set_reg(state, abi, __ffs64(regs), of_kind(ST_VAL_UNKNOWN), false);
+}
+
+void st_state_return(struct st_state *state, const struct st_abi *abi)
+{
+	st_state_clobber(state, abi, abi->call_clobbers);
+	state->regs[abi->lr] = of_kind(ST_VAL_LINK);
+	state->popped = false;
+}
+
+/* @insn's @rn, plus @amount, plus its @rm if @indexed. */
+static union st_value sum(const struct st_state *state, const struct st_user_insn *insn,
+			  s32 amount, bool indexed)
+{
+	union st_value value = constant(amount), index;
+
+	if (insn->rn != ST_NO_REG)
+		value = st_value_add(state->regs[insn->rn], amount);
+	if (!indexed || insn->rm == ST_NO_REG)
+		return value;
+	index = state->regs[insn->rm];
+	if (index.kind != ST_VAL_CONSTANT || !in_range(index.offset))
+		return of_kind(ST_VAL_UNKNOWN);
+	return st_value_add(value, insn->subtracts_rm ? -index.offset : index.offset);
+}
+
+static union st_value insert(const struct st_state *state, const struct st_user_insn *insn)
+{
+	union st_value value = state->regs[insn->rn];
+
+	if (value.kind == ST_VAL_CONSTANT)
+		return constant((value.offset & insn->keep) | insn->imm);
+	return of_kind(value.kind == ST_VAL_FOREIGN ? ST_VAL_FOREIGN : ST_VAL_UNKNOWN);
+}
+
+static void write_back(struct st_state *state, const struct st_abi *abi,
+		       const struct st_user_insn *insn)
+{
+	if (insn->writeback || insn->writes_back_rm)
+		set_reg(state, abi, insn->rn,
+			sum(state, insn, insn->writeback, insn->writes_back_rm), true);
+}
+
+static void load_regs(struct st_state *state, const struct st_abi *abi,
+		      const struct st_user_insn *insn)
+{
+	union st_value address = sum(state, insn, insn->imm, !insn->writes_back_rm);
+	unsigned int i;
+
+	write_back(state, abi, insn);
+	for (i = 0; i < insn->nr_regs; i++) {
+		set_reg(state, abi, insn->regs[i], st_state_load(state, abi, address), false);
+		address = st_value_add(address, abi->word_size);
+	}
+}
+
+static bool store_regs(struct st_state *state, const struct st_abi *abi,
+		       const struct st_user_insn *insn)
+{
+	union st_value address = sum(state, insn, insn->imm, true), old_base = state->regs[insn->rn];
+	unsigned int i;
+
+	write_back(state, abi, insn);
+	if (insn->writes_back_rm) {
+		address = state->regs[insn->rn];
+		state->dynamic |= insn->rn == abi->sp;
+	}
+	for (i = 0; i < insn->nr_regs; i++) {
+		unsigned int reg = insn->regs[i];
+
+		if (reg != ST_NO_REG) {
+			union st_value value = reg == insn->rn ? old_base : state->regs[reg];
+
+			if (value.kind == ST_VAL_LINK && may_be_stack(state, abi, address))
+				return false;
+			store(state, abi, address, value);
+		}
+		address = st_value_add(address, abi->word_size);
+	}
+	return true;
+}
+
+static bool make_system_call(struct st_state *state, const struct st_abi *abi)
+{
+	union st_value nr = state->regs[abi->syscall_reg], stack = state->regs[abi->arg0 + 1];
+
+	if (st_same(nr, constant(abi->nr_exit)) || st_same(nr, constant(abi->nr_exit_group)))
+		return false;
+	if (st_same(nr, constant(NR_CLONE3)) ||
+	    (st_same(nr, constant(abi->nr_clone)) && !st_same(stack, constant(0))))
+		state->new_stack = true;
+	st_state_clobber(state, abi, 1ULL << abi->arg0);
+	return true;
+}
+
+bool st_state_execute(struct st_state *state, const struct st_abi *abi,
+		      const struct st_user_insn *insn)
+{
+	bool possible = true;
+
+	switch (insn->op) {
+	case ST_DO_ADD:
+		set_reg(state, abi, insn->rd, sum(state, insn, insn->imm, true),
+			insn->rn == abi->sp);
+		break;
+	case ST_DO_INSERT:
+		set_reg(state, abi, insn->rd, insert(state, insn), false);
+		break;
+	case ST_DO_LOAD:
+		load_regs(state, abi, insn);
+		break;
+	case ST_DO_STORE:
+		possible = store_regs(state, abi, insn);
+		break;
+	case ST_DO_SYSCALL:
+		possible = make_system_call(state, abi);
+		break;
+	case ST_DO_STOP:
+		return false;
+	}
+	st_state_clobber(state, abi, insn->clobbers);
+	return possible;
+}

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reading a file's instructions through a small cache of its blocks. */
+#include <asm/byteorder.h>
+#include <linux/string.h>
+#include "text.h"
+
+/* ARMv4 calls through a register with two instructions, which are decoded as one. */
+#define MAX_CALL_SIZE	8
+
+void st_decoder_init(struct st_decoder *decoder, struct st_text *text)
+{
+	decoder->text = text;
+	memset(decoder->tags, 0, sizeof(decoder->tags));
+}
+
+static noinline void load_block(struct st_decoder *decoder, unsigned int nr, u32 start)
+{
+	if (!decoder->text->read(decoder->text, start, decoder->blocks[nr]))
+		memset(decoder->blocks[nr], 0, ST_TEXT_BLOCK);
+	decoder->tags[nr] = start + 1;
+}
+
+static const void *find_bytes(struct st_decoder *decoder, u32 addr)
+{
+	unsigned int nr = addr / ST_TEXT_BLOCK % ST_CACHED_BLOCKS, offset = addr % ST_TEXT_BLOCK;
+
+	if (unlikely(decoder->tags[nr] != addr - offset + 1))
+		load_block(decoder, nr, addr - offset);
+	return &decoder->blocks[nr][offset];
+}
+
+u32 st_fetch16(struct st_decoder *decoder, u32 addr)
+{
+	const void *bytes = find_bytes(decoder, addr & ~1);
+
+	return decoder->text->big_endian ? __be16_to_cpup(bytes) : __le16_to_cpup(bytes);
+}
+
+u32 st_fetch32(struct st_decoder *decoder, u32 addr)
+{
+	const void *bytes = find_bytes(decoder, addr & ~3);
+
+	return decoder->text->big_endian ? __be32_to_cpup(bytes) : __le32_to_cpup(bytes);
+}
+
+bool st_decoder_seek(struct st_decoder *decoder, u32 addr)
+{
+	const struct st_isa *isa = decoder->text->abi->isa;
+
+	decoder->it_state = 0;
+	return !isa->sync || isa->sync(decoder, addr);
+}
+
+void st_decode(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn)
+{
+	*insn = (struct st_user_insn){
+		.cond = ST_COND_ALWAYS,
+		.size = 4,
+		.rd = ST_NO_REG,
+		.rn = ST_NO_REG,
+		.rm = ST_NO_REG,
+	};
+	decoder->text->abi->isa->decode(decoder, addr, insn);
+}
+
+u32 st_decode_before(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn)
+{
+	unsigned int step = st_insn_step(decoder->text->abi, addr), size;
+
+	for (size = step; size <= 4 && size < addr; size += step) {
+		if (!st_decoder_seek(decoder, addr - size))
+			continue;
+		st_decode(decoder, addr - size, insn);
+		if (insn->size >= size)
+			return addr - size;
+	}
+	return 0;
+}
+
+/* Data may stand before the call and hide where it starts, so each size is tried. */
+bool st_follows_user_call(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn)
+{
+	unsigned int size = st_insn_step(decoder->text->abi, addr);
+
+	for (; size <= MAX_CALL_SIZE && size < addr; size *= 2) {
+		decoder->it_state = 0;
+		st_decode(decoder, addr - size, insn);
+		if (insn->op == ST_DO_CALL && insn->size == size)
+			return true;
+	}
+	return false;
+}
+
+bool st_insn_writes(const struct st_user_insn *insn, unsigned int reg)
+{
+	if (insn->clobbers >> reg & 1)
+		return true;
+	if (insn->op == ST_DO_ADD || insn->op == ST_DO_INSERT)
+		return insn->rd == reg;
+	if (insn->op != ST_DO_LOAD && insn->op != ST_DO_STORE)
+		return false;
+	if (insn->rn == reg && (insn->writeback || insn->writes_back_rm))
+		return true;
+	return insn->op == ST_DO_LOAD && memchr(insn->regs, reg, insn->nr_regs);
+}
+
+u32 st_find_save(struct st_decoder *decoder, u32 addr, u32 limit)
+{
+	const struct st_abi *abi = decoder->text->abi;
+	unsigned int step = st_insn_step(abi, addr);
+
+	for (; addr >= limit && addr >= step; addr -= step)
+		if (abi->isa->classify(decoder, addr) == ST_SAVES_LR)
+			return addr;
+	return 0;
+}
+
+/* No prologue goes back past an instruction that control does not simply fall out of. */
+static bool ends_block(const struct st_abi *abi, const struct st_user_insn *insn)
+{
+	if (insn->op == ST_DO_CALL || insn->op == ST_DO_STOP)
+		return true;
+	return insn->cond == ST_COND_ALWAYS &&
+	       (insn->op == ST_DO_BRANCH || st_insn_writes(insn, abi->pc));
+}
+
+u32 st_find_prologue(struct st_decoder *decoder, u32 save)
+{
+	const struct st_abi *abi = decoder->text->abi;
+	u32 start = save, addr = save;
+	struct st_user_insn insn;
+	unsigned int i;
+
+	for (i = 0; i < abi->isa->prologue_reach; i++) {
+		addr = st_decode_before(decoder, addr, &insn);
+		if (!addr || ends_block(abi, &insn))
+			break;
+		if (abi->isa->classify(decoder, addr) == ST_BEFORE_SAVE)
+			start = addr;
+	}
+	return start;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reading a file's instructions, forwards and backwards. */
+#ifndef STACKTAP_UNWIND_TEXT_H
+#define STACKTAP_UNWIND_TEXT_H
+
+#include <stacktap/decode.h>
+
+void st_decoder_init(struct st_decoder *decoder, struct st_text *text);
+
+/* Whether an instruction seems to start at @addr.  This readies @decoder for it. */
+bool st_decoder_seek(struct st_decoder *decoder, u32 addr);
+
+/* Decode the instruction that @decoder was readied for, or that follows the last. */
+void st_decode(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn);
+
+/* Decode the instruction that ends at @addr, and return its address; or 0. */
+u32 st_decode_before(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn);
+
+/* Whether a call ends at @addr.  If so, @insn is that call. */
+bool st_follows_user_call(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn);
+
+bool st_insn_writes(const struct st_user_insn *insn, unsigned int reg);
+
+/* The nearest save of LR at or before @addr and not before @limit; or 0. */
+u32 st_find_save(struct st_decoder *decoder, u32 addr, u32 limit);
+
+/* The first instruction of the prologue that saves LR at @save. */
+u32 st_find_prologue(struct st_decoder *decoder, u32 save);
+
+/* The least distance between two instructions. */
+static inline unsigned int st_insn_step(const struct st_abi *abi, u32 addr)
+{
+	return abi->psr != ST_NO_REG && !(addr & ST_THUMB) ? 4 : abi->code_align;
+}
+
+#endif
