@@ -147,19 +147,19 @@ def test_nothing_is_sampled_or_counted_while_enable_is_0(tap):
     assert [sample.names[1] for sample in samples] == ["fixture_slim_inner", "fixture_wide"]
 
 
+@pytest.mark.needs(cpus=2, config="CONFIG_KPROBES")
 def test_no_sample_is_in_flight_once_enable_is_0(tap):
-    tap.load(events=HIT, buffer_kb=16)
-    readings = tap.texts("""
-        storm() { while :; do fire plain task 10000; done; }
-        spawn storm
-        for round in 1 2 3 4 5; do
-            echo 1 >$T/enable; usleep 20000; echo 0 >$T/enable
-            show $T/stats; next; usleep 10000; show $T/stats; next
-        done""")[:-1]
-    assert readings[0::2] == readings[1::2]
-    for stats in map(parse_stats, readings):
-        assert stats["hits"] == stats["samples"] + stats["lost"] + stats["recursion"]
-    assert stats["hits"] > 0
+    """The fixture stalls a sample on one CPU while the other stops sampling.
+
+    Meanwhile the shell uses only its built-in commands, since a fork could wait for that CPU.
+    """
+    tap.load(events=HIT)
+    stats = parse_stats(tap.run("""
+        cd /sys/kernel/debug/fixture; taskset -p 1 $$ >/dev/null
+        taskset 2 sh -c 'echo 300 >hold' &
+        until read -r held <held; [ $held = Y ]; do :; done
+        echo 0 >$T/enable; show $T/stats; wait $!""").text)
+    assert (stats["hits"], stats["samples"]) == (1, 1)
 
 
 def test_clear_drops_samples_losses_and_counters_and_keeps_sampling(tap):
