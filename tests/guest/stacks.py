@@ -129,12 +129,30 @@ def assert_sound(guest, samples):
                                    for why, bad in flawed.items()))
 
 
+def occasions(target, samples):
+    """Group the samples of each interrupt, and leave the others single.
+
+    One interrupt can hit dozens of tracepoints. Their walks all cross the same interrupted
+    frames, so they are one trial of the walker, and succeed or stop together.
+    """
+    groups, latest = [], {}
+    for sample in samples:
+        outside = sample.frames[len(sample.frames) - len(interrupted(target, sample.names)):]
+        before, group = latest.get(sample.cpu, (None, None))
+        if not outside or outside != before or sample.event == "cpu-clock":
+            groups.append(group := [])
+        group.append(sample)
+        latest[sample.cpu] = outside, group
+    return groups
+
+
 def assert_whole(guest, samples, share=1):
-    """The samples are sound, and at least this share of them reaches a root."""
+    """The samples are sound, and at least this share of their occasions reaches a root."""
     assert_sound(guest, samples)
-    stopped = [sample for sample in samples if not is_whole(guest.target, sample)]
-    if len(samples) - len(stopped) < share * len(samples):
-        raise AssertionError(f"{len(stopped)} of {len(samples)} stopped\n{commonest(stopped)}")
+    trials = [group[0] for group in occasions(guest.target, samples)]
+    stopped = [sample for sample in trials if not is_whole(guest.target, sample)]
+    if len(trials) - len(stopped) < share * len(trials):
+        raise AssertionError(f"{len(stopped)} of {len(trials)} stopped\n{commonest(stopped)}")
 
 
 def after(names, name):

@@ -39,6 +39,13 @@ show() {{ while IFS= read -r line; do printf '%s\\n' "$line"; done <"$1"; }}
 next() {{ printf '\\0'; }}
 count_hits() {{ read -r _ hits <$T/stats; }}
 until_hits() {{ goal=$1; shift; until count_hits; [ "$hits" -ge $goal ]; do "$@"; done; }}
+count_samples() {{ {{ read -r _; read -r _ samples; }} <$T/stats; }}
+until_samples() {{
+    goal=$1; shift; until count_samples; [ "$samples" -ge $goal ]; do "$@"; done
+}}
+until_asleep() {{
+    until read -r _ name state _ </proc/$1/stat; [ "$name $state" = "($2) S" ]; do usleep 5000; done
+}}
 spawn() {{ "$@" & echo $! >>/tmp/jobs; }}
 """
 

@@ -14,6 +14,7 @@ from tap import PATCHING_SECONDS, insmod
 WORK = (CHECKOUT / "tests/fixtures/work.sh").read_text()
 SYSTEMS = re.search(r'SYSTEMS="(.*)"', WORK)[1].split()
 SHARE = 0.999
+STACKS = 8000
 
 
 def figure(title, target, samples):
@@ -29,25 +30,17 @@ def figure(title, target, samples):
 @pytest.mark.needs(disk=True)
 @pytest.mark.parallel
 def test_stacks_of_ten_event_families_reach_their_roots(tap, record_property):
-    """One interrupt in an awkward place can stop dozens of stacks, so a close call gets more work.
-
-    Every stack that was taken is judged.
-    """
+    """The work goes on until there are enough stacks, whatever they are like."""
     events = ",".join(f"{system}:*" for system in SYSTEMS)
-    tap.run(f"{insmod(buffer_kb=4096, enable=0)}; {tap.select_many(events)}",
-            timeout=PATCHING_SECONDS)
-    samples = []
-    for _ in range(5):
-        entries, stats = tap.record(f"{WORK}\necho 1 >$T/enable; work", timeout=PATCHING_SECONDS)
-        samples += delivered(entries)
-        whole = sum(is_whole(tap.target, sample) for sample in samples)
-        if whole >= max(SHARE * len(samples), 5000):
-            break
+    entries, stats = tap.record(f"""{WORK}
+        {insmod(buffer_kb=4096, enable=0)}; {tap.select_many(events)}
+        echo 1 >$T/enable; until_samples {STACKS} work""", timeout=2 * PATCHING_SECONDS)
+    samples = delivered(entries)
     record_property("figure", figure("census", tap.target, samples))
 
     assert_whole(tap.guest, samples, share=SHARE)
-    assert len(samples) >= 5000
+    assert len(samples) >= STACKS
     assert {sample.event.partition(":")[0] for sample in samples} == set(SYSTEMS)
     assert {sample.cpu for sample in samples} == set(range(tap.target.cpus))
     assert stats["samples"] == len(samples)
-    assert stats["kernel_root"] >= whole
+    assert stats["kernel_root"] >= sum(is_whole(tap.target, sample) for sample in samples)
