@@ -27,7 +27,7 @@ class Run:
         self.text = done.stdout
         self.last_line = done.stdout.splitlines()[-1]
         self.messages = {
-            case.get("name").partition("[")[0]: "".join(each.get("message") for each in case)
+            case.get("name").partition("[")[0]: "".join(each.get("message", "") for each in case)
             for case in ElementTree.parse(report).iter("testcase")}
 
 
