@@ -8,10 +8,11 @@ import subprocess
 import traceback
 from contextlib import closing
 from dataclasses import replace
+from enum import IntEnum
 
 import pytest
 
-from lab import targets
+from lab import qemu, targets
 from lab.build import build
 from lab.guest import Guest
 from lab.host import LabError
@@ -70,51 +71,67 @@ def applies(item):
         return False
     if "guest" in item.fixturenames and not (target.traces or item.get_closest_marker("traceless")):
         return False
-    slow = item.get_closest_marker("slow")
+    slow = item.get_closest_marker("slow") or item.get_closest_marker("icount")
     if slow and not (target.slow or item.config.getoption("thorough") or any(
             provides(target, config=option) for option in as_tuple(slow.kwargs.get("also", ())))):
         return False
     return all(provides(target, **marker.kwargs) for marker in item.iter_markers("needs"))
 
 
-def is_parallel(item):
-    """A guest's CPUs spin while they wait for one another, which a busy host makes slow."""
-    return bool(item.config.getoption("thorough") or item.get_closest_marker("parallel")
-                or any("cpus" in marker.kwargs for marker in item.iter_markers("needs")))
+class Boot(IntEnum):
+    """The ways to boot a target, in the order in which its tests run."""
+
+    ONE_CPU = 1     # A guest's CPUs spin while they wait for one another, which is slow.
+    PARALLEL = 2
+    ICOUNT = 3
+
+
+def boot_of(item):
+    if item.get_closest_marker("icount"):
+        return Boot.ICOUNT
+    if (item.config.getoption("thorough") or item.get_closest_marker("parallel")
+            or any("cpus" in marker.kwargs for marker in item.iter_markers("needs"))):
+        return Boot.PARALLEL
+    return Boot.ONE_CPU
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    """Put the host's tests first, and then each target's together, to share two boots."""
+    """Put the host's tests first, and then each target's together, to share their boots."""
     order = [None, *config.targets]
     kept, dropped = [], []
     for item in items:
         (kept if applies(item) else dropped).append(item)
     config.hook.pytest_deselected(items=dropped)
-    items[:] = sorted(kept, key=lambda item: (order.index(target_of(item)), is_parallel(item)))
+    items[:] = sorted(kept, key=lambda item: (order.index(target_of(item)), boot_of(item)))
 
 
 class Machine:
-    """A target's guest, booted when first wanted, after it is lost, and for other CPUs."""
+    """A target's guest, booted when first wanted, after it is lost, and for another Boot."""
 
     def __init__(self, built):
         self._built = built
         self._guest = None
+        self._boot = None
         self._failure = None
 
-    def guest(self, parallel=False):
-        target = self._built.target if parallel else replace(self._built.target, cpus=1)
-        if self._guest and not self._guest.closed and self._guest.target == target:
+    def guest_for(self, item):
+        boot = boot_of(item)
+        if self._guest and not self._guest.closed and self._boot == boot:
             return self._guest
         self.close()
         # A target that cannot boot is tried only once.
         if self._failure:
             raise self._failure
+        target = self._built.target
+        target = target if boot == Boot.PARALLEL else replace(target, cpus=1)
         try:
-            self._guest = Guest(replace(self._built, target=target))
+            self._guest = Guest(replace(self._built, target=target),
+                                qemu.Options(icount=boot == Boot.ICOUNT))
         except LabError as failure:
             self._failure = failure
             raise
+        self._boot = boot
         return self._guest
 
     def close(self):
@@ -146,7 +163,7 @@ def machine(built):
 @pytest.fixture
 def guest(machine, request):
     """The check here covers failed tests, and the teardown of fixtures built on this one."""
-    current = machine.guest(is_parallel(request.node))
+    current = machine.guest_for(request.node)
     yield current
     if not current.closed:
         current.check_kernel()

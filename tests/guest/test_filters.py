@@ -57,13 +57,16 @@ def test_each_event_keeps_every_nth_hit_with_that_weight(tap):
         [(HIT, 2)] * 10 + [(OTHER, 2)] * 10)
 
 
-@pytest.mark.slow
+@pytest.mark.icount
 def test_hits_over_max_rate_are_counted_and_told(tap):
+    """The second burst comes 50 ms before the second is over, and the third 50 ms after."""
     entries, stats = tap.record(f"""insmod fixture.ko; {insmod(events=HIT, max_rate=10)}
-        taskset -p 1 $$ >/dev/null
-        fire plain hardirq 100; usleep 1100000; fire plain hardirq 100""")
-    assert (stats["hits"], stats["samples"], stats["throttled"]) == (200, 20, 180)
-    assert (len(delivered(entries)), lost(entries)) == (20, 180)
+        fire plain task 100; usleep 950000; fire wide task 100; usleep 100000
+        fire slim task 100""")
+    assert (stats["hits"], stats["samples"], stats["throttled"]) == (300, 20, 280)
+    assert lost(entries) == 280
+    assert [sample.names[1] for sample in delivered(entries)] == (
+        ["fixture_inner"] * 10 + ["fixture_slim_inner"] * 10)
 
 
 @pytest.mark.traceless

@@ -51,7 +51,7 @@ def test_a_reader_waits_for_the_freeze_and_the_recorder_can_be_started_again(tap
         insmod fixture.ko; {insmod(events=HIT, stop_on=OTHER, mode="flight", period=2)}
         fire plain task 4
         calls nonblock=$T/trace_pipe read=4096; next
-        cat $T/trace_pipe & fire other task 1; wait $!; next
+        cat $T/trace_pipe & until_asleep $! cat; fire other task 1; wait $!; next
         echo 1 >$T/enable; fire slim task 2; fire other task 3; cat $T/trace_pipe""")
     assert early.split() == [b"0", b"-%d" % EAGAIN]
     assert [(each.event, each.weight) for each in parse(first)] == [(HIT, 2), (HIT, 2), (OTHER, 1)]

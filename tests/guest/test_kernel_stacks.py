@@ -8,7 +8,7 @@ from tap import TRACING
 
 SCHEDULERS = ("schedule", "preempt_schedule", "do_task_dead", "__cond_resched", "_cond_resched")
 
-BLOCKED_READ = "(usleep 300000; echo) | dd of=/dev/null status=none"
+BLOCKED_READ = "dd of=/dev/null count=1 status=none <&3 & until_asleep $! dd; echo >&3; wait $!"
 
 # How to start a tracer of returns, how to stop it, and the option that it needs.
 RETURN_TRACERS = {
@@ -30,14 +30,14 @@ def from_site(sample):
 
 
 def test_a_context_switch_shows_the_scheduler_once_and_then_its_callers(tap):
-    samples = tap.sample("sched:sched_switch", "usleep 50000")
+    samples = tap.sample("sched:sched_switch", "spawn sleep 1000; until_asleep $! sleep")
     assert_whole(tap.guest, samples)
     for sample in samples:
         assert from_site(sample)[0] == "__schedule"
         assert from_site(sample)[1].startswith(SCHEDULERS)
 
-    sleep, = {sample.names for sample in samples if "do_nanosleep" in sample.names
-              and sample.names[1] == "schedule"}
+    sleep, = {sample.names for sample in samples
+              if sample.comm == "sleep" and sample.names[1:3] == ("schedule", "do_nanosleep")}
     assert sleep[:4] == ("__schedule", "schedule", "do_nanosleep", "hrtimer_nanosleep")
     assert is_entry(tap.target, sleep[-1], "syscall")
 
@@ -98,6 +98,7 @@ def test_a_call_from_another_cpu_is_whole(tap):
     for name, (start, stop, options) in RETURN_TRACERS.items()])
 def test_a_replaced_return_address_gives_the_same_chain_or_a_marker(tap, start, stop):
     samples = tap.sample("sched:sched_switch", f"""
+        mkfifo /tmp/pipe; exec 3<>/tmp/pipe
         {BLOCKED_READ}
         cd {TRACING}
         echo 'cd {TRACING}; {stop}; echo >trace' >/tmp/undo
@@ -118,11 +119,13 @@ def test_a_replaced_return_address_gives_the_same_chain_or_a_marker(tap, start, 
 
 @pytest.mark.needs(config="CONFIG_HAVE_SYSCALL_TRACEPOINTS")
 def test_system_calls_that_take_turns_on_a_cpu_give_intact_records(tap):
-    """From Linux 6.13 on, their tracepoints can be preempted."""
+    """From Linux 6.13 on, their tracepoints can be preempted. The pipe makes them take turns."""
     samples = tap.sample("raw_syscalls:*", """
-        copy() { taskset 1 dd if=/dev/zero of=/dev/null bs=1 count=250 status=none; }
-        copy & copy; wait""", comm="dd", buffer_kb=4096)
+        copy() { taskset 1 dd if=$1 of=$2 bs=1 count=250 status=none; }
+        mkfifo /tmp/pipe; copy /dev/zero /tmp/pipe & copy /tmp/pipe /dev/null; wait""",
+                         comm="dd", buffer_kb=4096)
     assert_whole(tap.guest, samples)
+    assert sum(first.pid != second.pid for first, second in zip(samples, samples[1:])) >= 2
     for pid in {sample.pid for sample in samples}:
         events = [sample.event for sample in samples if sample.pid == pid]
         assert len(events) > 1000

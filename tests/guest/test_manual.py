@@ -41,6 +41,12 @@ echo rm -r /lib/modules >>/tmp/undo
 mkdir -p $modules; ln -s /root/stacktap.ko $modules; echo stacktap.ko: >$modules/modules.dep
 """
 
+# This stands in for each sleep, so that myapp gets as far on a slow host as on a fast one.
+ROUNDS = f"""#!/bin/sh
+goal=$(($(stat -c %s {HOME}/state) + 10))
+until [ $(stat -c %s {HOME}/state) -ge $goal ]; do usleep 250000; done
+"""
+
 CRASH = """
 crash() {
     until [ -e $T/stats ] && count_hits && [ "$hits" -gt 5 ]; do usleep 100000; done
@@ -73,13 +79,14 @@ def test_commands_answer_the_question(tap, programs, report, tmp_path, heading):
     chain = "stop early" not in heading
     myapp = programs.add(MYAPP, *(() if chain else ("-fomit-frame-pointer",)), chain=chain)
     (tmp_path / "rootfs").symlink_to(programs.sysroot)
+    tap.run("cat >/tmp/rounds; chmod +x /tmp/rounds", stdin=ROUNDS.encode())
     tap.run(f"{INSTALL}mkdir {HOME}; cd {HOME}; spawn {myapp}\n"
             "until [ -s state ]; do usleep 10000; done\n"
             + (CRASH if heading == GLITCH else "")
             + ("ln -s /root/stacktap.ko" if "insmod" in SECTIONS[heading][0] else ""))
 
     desk = Desk(tap.guest, tmp_path, PATH=f"{report.program.parent}:{os.environ['PATH']}")
-    output = "".join(desk.follow(SECTIONS[heading]))
+    output = "".join(desk.follow(SECTIONS[heading], sleep="/tmp/rounds"))
     for answer in ANSWERS[heading]:
         assert re.search(answer, output), f"no {answer} in:\n{output}"
     for svg in re.findall(r"\S+\.svg", " ".join(SECTIONS[heading])):

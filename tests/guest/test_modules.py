@@ -82,7 +82,8 @@ def test_stacktap_unloads_while_its_probes_are_being_hit(tap):
     samples, _ = tap.record(f"""
         insmod fixture.ko; tick 1000
         for round in 1 2; do
-            {insmod(events="fixture:*,sched:sched_switch", buffer_kb=16)}; rmmod stacktap
+            {insmod(events="fixture:*,sched:sched_switch", buffer_kb=16)}
+            until_hits 5 :; rmmod stacktap
         done
         [ ! -e $T ]
         tick 0; {insmod(events=HIT)}; fire plain task 1""")

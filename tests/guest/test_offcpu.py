@@ -13,31 +13,41 @@ def sleeps(samples):
     return [sample for sample in samples if "do_nanosleep" in sample.names]
 
 
-def test_a_sleep_weighs_its_length_on_the_stack_that_slept(tap, programs, record_property):
+def test_a_wait_is_credited_to_the_stack_that_slept(tap, programs):
     path = programs.add("chains")
-    samples = tap.sample("off-cpu", f"{path} doze")
+    samples = tap.sample("off-cpu", f"spawn {path} hibernate; until_asleep $! hibernate")
     assert_whole(tap.guest, samples)
     assert all(sample.tid for sample in samples)
 
-    sleep, = sleeps(of_case(samples, "doze"))
-    record_property("figure", f"500 ms off-cpu on {tap.target.name}: {sleep.weight}")
-    # The upper bound leaves a busy host room, and still catches a wait that is counted twice.
-    assert 450000 < sleep.weight < 950000
+    sleep, = sleeps(of_case(samples, "hibernate"))
     assert in_order(sleep.names, "__schedule", "schedule", "do_nanosleep")
     assert sleep.names[0] == "__schedule" or sleep.names[0].endswith("trace_sched_switch")
-    assert_chain(programs.names(sleep), "dozer", "middle", "outer", "main")
+    assert_chain(programs.names(sleep), "hibernate", "middle", "outer", "main")
 
 
-@pytest.mark.slow
+@pytest.mark.icount
+def test_a_sleep_weighs_its_length(tap, record_property):
+    sleep, = sleeps(tap.sample("off-cpu", "usleep 500000", comm="usleep"))
+    record_property("figure", f"500 ms off-cpu on {tap.target.name}: {sleep.weight}")
+    assert 500000 <= sleep.weight <= 510000
+
+
+@pytest.mark.icount
 def test_short_waits_and_preemption_are_left_out_and_an_open_wait_ends_with_sampling(tap):
+    """A spinner that is preempted waits for a tick or more, which is over min_block_us.
+
+    With user stacks our thread would run during the shortest sleep, and delay its end.
+    """
     samples = tap.sample("off-cpu", """
         spin() { printf spinner >/proc/self/comm; while :; do :; done; }
-        taskset -p 1 $$ >/dev/null
-        spawn spin; spawn spin; spawn sleep 1000
-        usleep 1; usleep 1500000""", min_block_us=1000000, comm="usleep,sleep,spinner")
-    assert sorted(sample.comm for sample in samples) == ["sleep", "usleep"]
+        usleep 300; usleep 520
+        spawn sleep 1000; spawn spin; spawn spin; usleep 100000
+        grep nonvoluntary /proc/$!/status >/tmp/preempted""",
+                         min_block_us=500, user_stack=0, comm="usleep,sleep,spinner")
+    assert int(tap.guest.read("/tmp/preempted").split()[1]) >= 2
+    assert [sample.comm for sample in samples] == ["usleep", "usleep", "sleep"]
     assert samples == sleeps(samples)
-    assert min(sample.weight for sample in samples) >= 1000000
+    assert min(sample.weight for sample in samples) >= 520
 
 
 @pytest.mark.slow
@@ -45,15 +55,17 @@ def test_more_sleepers_than_the_table_holds_are_counted(tap):
     entries, stats = tap.record(f"""
         {insmod(events="off-cpu", buffer_kb=64, comm="sleep", min_block_us=1000, user_stack=0)}
         for each in $(seq 200); do spawn sleep 1000; done
-        until_hits 40 usleep 10000""", timeout=240)
+        until [ $(cat /proc/*/stat 2>/dev/null | grep -c '(sleep) S') = 200 ]; do :; done""",
+                                timeout=240)
     assert stats["lost"] >= 40
     assert lost(entries) == stats["lost"] + stats["recursion"]
     assert len(sleeps(delivered(entries))) >= 100
 
 
-@pytest.mark.slow
+@pytest.mark.icount
 def test_waits_are_summed_in_count_mode(tap):
     folded = tap.run(f"""{insmod(events="off-cpu", mode="count", comm="usleep")}
         for round in 1 2 3; do usleep 100000; done; cat $T/folded""").stdout
-    assert sum(weight for stack, weight in parse_folded(folded).items()
-               if "do_nanosleep_[k]" in stack) > 270000
+    total, = (weight for stack, weight in parse_folded(folded).items()
+              if "do_nanosleep_[k]" in stack)
+    assert 300000 <= total <= 306000

@@ -12,8 +12,8 @@ from tap import HIT, OTHER, PATCHING_SECONDS, insmod, printf
 
 SMALLEST_KB = 16
 
-# A reader that woke for every sample would make ten times as many.
-IDLE_HITS_A_SECOND = 15000
+# An idle guest makes up to 400.
+IDLE_HITS_A_SECOND = 1000
 
 ESCAPED_NAMES = {
     b"two words": "two words",
@@ -138,7 +138,8 @@ def test_a_reader_blocks_holds_the_pipe_and_ends_when_sampling_stops(tap):
 
 @pytest.mark.slow
 def test_a_sample_that_was_half_read_goes_whole_to_the_next_reader(tap):
-    samples = tap.sample(HIT, "fire plain task 2; calls open=$T/trace_pipe read=50 >/dev/null")
+    samples = tap.sample(HIT, "fire plain task 2; calls open=$T/trace_pipe read=50 >/tmp/results")
+    assert numbers(tap.guest.read("/tmp/results")) == [0, 50]
     assert len(samples) == 2
 
 
@@ -146,8 +147,7 @@ def test_a_sample_that_was_half_read_goes_whole_to_the_next_reader(tap):
 def test_a_killed_reader_frees_the_pipe(tap):
     samples = tap.sample(HIT, """
         spawn cat $T/trace_pipe; reader=$!
-        until [ -e /proc/$reader/fd/3 ]; do usleep 10000; done
-        usleep 50000; kill -KILL $reader; wait $reader || :
+        until_asleep $reader cat; kill -KILL $reader; wait $reader || :
         fire plain task 1""")
     assert len(samples) == 1
 
@@ -194,8 +194,7 @@ def test_the_readers_own_hits_are_sampled_only_on_request(tap):
         ("calls", "fixture_slim_inner"), ("calls", "fixture_wide")]
 
 
-@pytest.mark.slow
-@pytest.mark.parallel
+@pytest.mark.icount
 def test_sampling_does_not_feed_itself_on_an_idle_guest(tap):
     events = "ipi:*,irq:*,sched:sched_wakeup,sched:sched_switch,workqueue:*,*fault*"
     *rounds, text = tap.parts(f"""

@@ -19,20 +19,18 @@ BASE = ("middle", "outer", "main")
 STRAYS = ("wild", "misaligned", "at-top", "other-task", "cycle")
 
 
-@pytest.mark.slow
+@pytest.mark.icount
 def test_three_parts_in_one_function_and_one_in_another_give_three_to_one(
         tap, programs, record_property):
-    """The program is pinned, as a spinner that starves PREEMPT_RT's timer thread would be."""
     path = programs.add("chains")
-    samples = tap.sample("cpu-clock", f"until_hits 1000 taskset 1 {path} shares",
-                         frequency=1000, comm="shares")
+    samples = tap.sample("cpu-clock", f"{path} shares", frequency=10000, comm="shares")
     stacks = Counter(map(programs.names, samples))
     shares = {name: sum(count for names, count in stacks.items() if names[:2] == ("burn", name))
               for name in ("three_parts", "one_part")}
     ratio = shares["three_parts"] / shares["one_part"]
     record_property("figure", f"3:1 on {tap.target.name}: {ratio:.2f} in {len(samples)} samples")
 
-    assert 2 < ratio < 4.5
+    assert 2.8 <= ratio <= 3.2
     for names in stacks:
         if names[0] == "burn":
             assert_chain(names, *names[:2], "share_out", *BASE)
@@ -121,21 +119,20 @@ def test_a_cpu_is_sampled_whenever_it_is_online_and_no_timer_is_doubled(tap):
         assert min(late - early for early, late in zip(times, times[10:])) > 8 * 10000
 
 
-@pytest.mark.slow
+@pytest.mark.icount
 def test_the_timer_follows_its_settings_and_stops_with_sampling(tap):
-    fast, slow, stopped = tap.texts(f"""
-        {insmod(events="cpu-clock", frequency=500, cpus=0)}
-        until_hits 50 usleep 20000; drain; next
+    running, fast, slow, stopped = tap.texts(f"""
+        {insmod(events="cpu-clock", frequency=500)}
+        cat /proc/timer_list; next; usleep 200000; drain; next
         echo 50 >$T/frequency; echo 1 >$T/clear; echo 1 >$T/enable
-        until_hits 10 usleep 20000; drain; next
+        usleep 1000000; drain; next
         cat /proc/timer_list""")
 
-    def shortest_gap(text):
+    for text, period_us, least in ((fast, 2000, 100), (slow, 20000, 50)):
         times = [sample.time_us for sample in parse(text.encode())]
-        return min(late - early for early, late in zip(times, times[4:])) / 4
-
-    assert 1500 < shortest_gap(fast) < 15000 < shortest_gap(slow)
-    assert "on_tick" not in stopped
+        assert len(times) >= least
+        assert (times[-1] - times[0]) / (len(times) - 1) == pytest.approx(period_us, rel=0.01)
+    assert "on_tick" in running and "on_tick" not in stopped
 
 
 @pytest.mark.unwindless

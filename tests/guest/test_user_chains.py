@@ -79,9 +79,9 @@ def assert_handlers(run):
 
 
 @pytest.fixture(scope="module")
-def runs(machine, thorough, tmp_path_factory):
+def runs(machine, request, tmp_path_factory):
     """One run of the cases for each way to link, which the tests share."""
-    tap = Tap(machine.guest(parallel=thorough))
+    tap = Tap(machine.guest_for(request.node))
     programs = Programs(tap.guest, tmp_path_factory.mktemp("sysroot"))
     paths = [programs.add("chains", *IN_ORDER, link=link) for link in LINKS]
     try:

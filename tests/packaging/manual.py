@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Run the commands of the manual's pages: those after '#' in a guest, those after '$' here.
 
-They run as printed, except that a sleep is cut to a second, and that the guest's port stands in
+They run as printed, except that a sleep is cut short, and that the guest's port stands in
 for ssh and scp.
 """
 
@@ -49,9 +49,9 @@ class Desk:
         self.variables = variables
         self.board_directory = HOME
 
-    def follow(self, commands):
-        """Return each command's output."""
-        commands = (re.sub(r"\bsleep \d+", "sleep 1", command) for command in commands)
+    def follow(self, commands, sleep="sleep 1"):
+        """Return each command's output. The given command stands in for each sleep."""
+        commands = (re.sub(r"\bsleep \d+", sleep, command) for command in commands)
         return [(self.on_board if command[0] == "#" else self.on_host)(command[2:])
                 for command in commands]
 

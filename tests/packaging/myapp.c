@@ -17,9 +17,10 @@ static FRAME void compute(void)
 			asm volatile("");
 }
 
+/* The file's size is the number of rounds so far. */
 static FRAME void save(int fd)
 {
-	if (pwrite(fd, "state", 5, 0) < 0 || fsync(fd))
+	if (write(fd, ".", 1) < 0 || fsync(fd))
 		err(1, "cannot write");
 }
 
