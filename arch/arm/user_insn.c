@@ -8,6 +8,7 @@
 #include "insn.h"
 
 #define PSR		16
+#define CALLEE_SAVED	0x0ff0
 
 #define FIRST_WIDE	0xe800
 /* No usual instruction starts so, but every small negative literal ends so. */
@@ -182,9 +183,7 @@ static void decode_a32(struct st_decoder *decoder, u32 addr, struct st_user_insn
 
 	refine_a32(decoder, opcode, addr + 8, insn);
 	insn->cond = opcode >> 28;
-	insn->is_nop = opcode == 0xe1a00000;
-	if (!opcode)
-		*insn = (struct st_user_insn){ .op = ST_DO_STOP, .cond = ST_COND_ALWAYS, .size = 4 };
+	insn->is_nop = opcode == 0xe1a00000 || opcode == 0xe320f000;
 
 	/* Without BLX, a call through a register is "mov lr, pc" and a jump. */
 	if ((opcode & 0x0fffffff) == A32_MOV_LR_PC) {
@@ -285,6 +284,7 @@ static void decode_thumb(struct st_decoder *decoder, u32 addr, struct st_user_in
 	else
 		refine_t32(decoder, opcode, addr + 4, insn);
 
+	insn->is_nop = opcode == 0xbf00 || opcode == 0xf3af8000;
 	/* No compiler makes "movs r0, r0", and it is the upper half of most literals. */
 	if (!opcode)
 		insn->op = ST_DO_STOP;
@@ -333,12 +333,15 @@ static bool synchronize(struct st_decoder *decoder, u32 addr)
 }
 
 /* Some CPUs are given STRD in place of a push, and the first of those moves SP. */
-static enum st_prologue classify_a32(u32 opcode)
+static unsigned int classify_a32(u32 opcode)
 {
 	if ((opcode & 0xffff4000) == 0xe92d4000 || (opcode & 0xfffff000) == 0xe52de000 ||
-	    (opcode & 0xff7ffff0) == 0xe72de000 || (opcode & 0xffff00f0) == 0xe16d00f0 ||
-	    ((opcode & 0xffff0fc3) == 0xe52d0000 && (opcode & 0xff) > 4))
+	    (opcode & 0xff7ffff0) == 0xe72de000)
 		return ST_SAVES_LR;
+	if (((opcode & 0xffff0000) == 0xe92d0000 && opcode & CALLEE_SAVED) ||
+	    ((opcode & 0xffff0000) == 0xe52d0000 && BIT(bits(opcode, 15, 12)) & CALLEE_SAVED) ||
+	    (opcode & 0xffff00f0) == 0xe16d00f0)
+		return ST_MAKES_FRAME;
 
 	switch (opcode) {
 	case 0xe92d000f:	/* the arguments of a variadic function */
@@ -351,14 +354,14 @@ static enum st_prologue classify_a32(u32 opcode)
 	case 0xe24dd00c:
 	case 0xe24dd010:
 	case 0xe1a0c00d:	/* mov ip, sp */
-		return ST_BEFORE_SAVE;
+		return ST_COMES_FIRST;
 	}
 	/* Go loads the size of a large frame into r11. */
 	return (opcode & 0xfffff000) == 0xe59fb000 || (opcode & 0xffbff000) == 0xe3a0b000 ?
-	       ST_BEFORE_SAVE : ST_NOT_PROLOGUE;
+	       ST_COMES_FIRST : 0;
 }
 
-static enum st_prologue classify(struct st_decoder *decoder, u32 addr)
+static unsigned int classify(struct st_decoder *decoder, u32 addr)
 {
 	u32 first;
 
@@ -368,22 +371,26 @@ static enum st_prologue classify(struct st_decoder *decoder, u32 addr)
 	first = st_fetch16(decoder, addr);
 	switch (first) {
 	case 0xb500 ... 0xb5ff:
-	case 0xe96d:		/* STRD */
 		return ST_SAVES_LR;
+	case 0xb410 ... 0xb4ff:
+		return is_boundary(decoder, addr) ? ST_MAKES_FRAME : 0;
+	case 0xe96d:		/* STRD */
+		return ST_MAKES_FRAME;
 	case 0xe92d:
-		return st_fetch16(decoder, addr + 2) & BIT(ST_LR) ? ST_SAVES_LR : ST_NOT_PROLOGUE;
-	case 0xf84d:		/* STR, of LR or with room for it */
+		return st_fetch16(decoder, addr + 2) & BIT(ST_LR) ? ST_SAVES_LR : ST_MAKES_FRAME;
+	case 0xf84d:		/* STR */
 		first = st_fetch16(decoder, addr + 2);
-		return (first & 0x0f00) == 0x0d00 && (first >> 12 == ST_LR || (first & 0xff) > 4) ?
-		       ST_SAVES_LR : ST_NOT_PROLOGUE;
+		if ((first & 0x0f00) != 0x0d00)
+			return 0;
+		return first >> 12 == ST_LR ? ST_SAVES_LR : ST_MAKES_FRAME;
 	case 0xb40f:
 	case 0xb40e:
 	case 0xb40c:
 	case 0xb408:
 	case 0xb081 ... 0xb084:
-		return ST_BEFORE_SAVE;
+		return ST_COMES_FIRST;
 	}
-	return ST_NOT_PROLOGUE;
+	return 0;
 }
 
 static const struct st_isa isa = {

@@ -277,7 +277,7 @@ static void decode(struct st_decoder *decoder, u32 addr, struct st_user_insn *in
 	}
 }
 
-static enum st_prologue classify(struct st_decoder *decoder, u32 addr)
+static unsigned int classify(struct st_decoder *decoder, u32 addr)
 {
 	u32 opcode = st_fetch32(decoder, addr);
 	bool on_stack = bits(opcode, 9, 5) == SP;
@@ -285,18 +285,21 @@ static enum st_prologue classify(struct st_decoder *decoder, u32 addr)
 	if ((opcode & 0xff400000) == 0xa9000000) {			/* STP */
 		if ((opcode & 0x7c1f) == (LR << 10 | FP) ||
 		    (on_stack && ((opcode & 31) == LR || bits(opcode, 14, 10) == LR)))
-			return ST_SAVES_LR;
+			return ST_SAVES_LR | ST_COMES_FIRST;
 	} else if ((opcode & 0xfec003ff) == (0xf8000000 | SP << 5 | LR)) {	/* STR */
-		return ST_SAVES_LR;
+		return ST_SAVES_LR | ST_COMES_FIRST;
 	}
 
-	if ((on_stack && ((opcode & 0x3bc00000) == 0x29800000 ||	/* any push */
-			  (opcode & 0x3b600c00) == 0x38000c00 ||
-			  (opcode & 0xff800000) == 0xd1000000 ||	/* SUB */
+	if (on_stack && ((opcode & 0x3be00000) == 0x29a00000 ||		/* any push */
+			 (opcode & 0x3b700c00) == 0x38100c00 ||
+			 (opcode & 0xff80001f) == 0xd100001f))		/* SUB */
+		return ST_MAKES_FRAME | ST_COMES_FIRST;
+	/* A large frame's size is put in a register, and Go works out its end there first. */
+	if ((on_stack && ((opcode & 0xff800000) == 0xd1000000 ||
 			  (opcode & 0xffe00000) == 0xcb200000)) ||
-	    (opcode & 0xffc00000) == 0xd2800000 || (opcode & 0xffc003e0) == 0xb24003e0)	/* a size */
-		return ST_BEFORE_SAVE;
-	return ST_NOT_PROLOGUE;
+	    (opcode & 0xffc00000) == 0xd2800000 || (opcode & 0xffc003e0) == 0xb24003e0)
+		return ST_COMES_FIRST;
+	return 0;
 }
 
 static const struct st_isa isa = {

@@ -240,16 +240,16 @@ static bool synchronize(struct st_decoder *decoder, u32 addr)
 	return run % 2 == 0;
 }
 
-static enum st_prologue classify(struct st_decoder *decoder, u32 addr)
+static unsigned int classify(struct st_decoder *decoder, u32 addr)
 {
 	u32 opcode = fetch(decoder, addr);
 
 	if ((opcode & ~0xf) == ST_PUSH_LR || (opcode & ~0x1ef) == 0xebe00010 ||
 	    (opcode & ~0xfff) == 0xddee2000)				/* ST.W r15, (sp) */
-		return ST_SAVES_LR;
+		return ST_SAVES_LR | ST_COMES_FIRST;
 	if ((opcode & ~0x31f) == 0x1420 || (opcode & ~0xfff) == 0xe5ce1000)	/* SUBI sp */
-		return ST_BEFORE_SAVE;
-	return ST_NOT_PROLOGUE;
+		return ST_MAKES_FRAME | ST_COMES_FIRST;
+	return 0;
 }
 
 static const struct st_isa isa = {

@@ -6,11 +6,11 @@
 
 enum { SP = 1, FP = 31, PC = 32, CTR = 35, LR = 36 };
 
-#define NOP		0x60000000
 #define MR_R0_R0	0x7c000378
 #define SC		0x44000002
 #define SCV		0x44000001
 #define BLR		0x4e800020
+#define BCL_20_31	0x429f		/* sets LR, and is no call */
 #define MFLR_R0		0x7c0802a6
 #define STD_R0_LR_SLOT	0xf8010010
 
@@ -188,6 +188,9 @@ static void decode_branch(struct st_decoder *decoder, u32 word, u32 addr, struct
 
 	if (gets_pc(word)) {
 		clobber(insn, LR);
+	} else if (word >> 16 == BCL_20_31) {
+		st_set_branch(insn, ST_DO_BRANCH, target, false);
+		clobber(insn, LR);
 	} else if (is_call(word)) {
 		if (!target || !is_wide(decoder) || !decode_save_routine(decoder, addr, target, insn))
 			st_set_branch(insn, ST_DO_CALL, target, is_conditional(word));
@@ -263,7 +266,8 @@ static void decode(struct st_decoder *decoder, u32 addr, struct st_user_insn *in
 {
 	u32 word = st_fetch32(decoder, addr);
 
-	insn->is_nop = word == NOP || word == MR_R0_R0;
+	insn->is_nop = (opcode(word) == PO_ORI && rt(word) == ra(word) && !(u16)word) ||
+		       word == MR_R0_R0;
 	if (word == SC || word == SCV) {
 		insn->op = ST_DO_SYSCALL;
 		insn->clobbers = word == SCV ? 1ULL << LR | 1 : 1;
@@ -276,17 +280,19 @@ static void decode(struct st_decoder *decoder, u32 addr, struct st_user_insn *in
 	}
 }
 
-static enum st_prologue classify(struct st_decoder *decoder, u32 addr)
+static unsigned int classify(struct st_decoder *decoder, u32 addr)
 {
 	u32 word = st_fetch32(decoder, addr);
 
 	if (is_mflr(word))
-		return gets_pc(st_fetch32(decoder, addr - 4)) ? ST_NOT_PROLOGUE : ST_SAVES_LR;
+		return gets_pc(st_fetch32(decoder, addr - 4)) ? 0 : ST_SAVES_LR | ST_COMES_FIRST;
+	if (pushes_frame(word))
+		return ST_MAKES_FRAME | ST_COMES_FIRST;
 	/* Go works out the end of a large frame first, and GCC puts its size in r0. */
-	if (pushes_frame(word) || (is_store(word) && rt(word) == FP && ra(word) == SP) ||
+	if ((is_store(word) && rt(word) == FP && ra(word) == SP) ||
 	    (opcode(word) / 2 == PO_ADDI / 2 && (s16)word < 0 && ra(word) <= SP))
-		return ST_BEFORE_SAVE;
-	return ST_NOT_PROLOGUE;
+		return ST_COMES_FIRST;
+	return 0;
 }
 
 static const struct st_isa isa = {

@@ -67,24 +67,23 @@ struct st_decoder {
 	u8 blocks[ST_CACHED_BLOCKS][ST_TEXT_BLOCK] __aligned(4);
 };
 
-enum st_prologue {
-	ST_NOT_PROLOGUE,
-	ST_SAVES_LR,
-	ST_BEFORE_SAVE,		/* may stand before that, and matters to the frame */
-};
+/* What an instruction may be in a prologue. */
+#define ST_SAVES_LR	BIT(0)
+#define ST_MAKES_FRAME	BIT(1)	/* it moves SP, though LR may be saved much later or never */
+#define ST_COMES_FIRST	BIT(2)	/* it may stand before one of those, and matters to the frame */
 
 /* Each address has its Thumb bit. */
 struct st_isa {
 	/* @insn starts as a four-byte ST_DO_OTHER that always runs and names no register. */
 	void (*decode)(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn);
 	/* By the opcode alone, since this looks through whole functions. */
-	enum st_prologue (*classify)(struct st_decoder *decoder, u32 addr);
+	unsigned int (*classify)(struct st_decoder *decoder, u32 addr);
 	/*
 	 * Where instructions have two sizes: whether one seems to start at @addr.  This
 	 * also sets the IT state.
 	 */
 	bool (*sync)(struct st_decoder *decoder, u32 addr);
-	/* How many instructions may stand between a function's first move of SP and ST_SAVES_LR. */
+	/* How many instructions may stand between the first and the last of a prologue. */
 	u8 prologue_reach;
 };
 

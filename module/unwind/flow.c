@@ -11,6 +11,9 @@
 /* A loop that probes the stack is no longer. */
 #define PROBE_LOOP_SIZE	32
 
+/* No true offset of SP is odd. */
+#define ANY_SP		1
+
 #define bucket_of(set, address)	((address) / 2 % ARRAY_SIZE((set)->buckets))
 
 /* A bucket's number is stale unless it leads to an entry of that bucket. */
@@ -108,6 +111,11 @@ static bool take_next_path(struct st_flow *flow)
 	return true;
 }
 
+bool st_flow_has_seen(const struct st_flow *flow, u32 addr)
+{
+	return set_find(&flow->nodes, addr) != ST_NO_NODE;
+}
+
 bool st_flow_is_literal(const struct st_flow *flow, u32 addr)
 {
 	return flow->literals.count && set_find(&flow->literals, addr & ~3) != ST_NO_NODE;
@@ -120,9 +128,19 @@ static void note_literal(struct st_flow *flow, u32 addr, unsigned int size)
 			set_add(&flow->literals, addr);
 }
 
+static s16 sp_of(const struct st_flow *flow)
+{
+	const struct st_state *state = &flow->path.state;
+
+	return state->regs[flow->abi->sp].reg == ST_MOVED_SP ? ANY_SP :
+							       state->regs[flow->abi->sp].offset;
+}
+
 bool st_flow_sp_differs(const struct st_flow *flow, unsigned int node)
 {
-	return flow->nodes.entries[node].sp != (s16)flow->path.state.regs[flow->abi->sp].offset;
+	s16 first = flow->nodes.entries[node].sp, now = sp_of(flow);
+
+	return first != now && first != ANY_SP && now != ANY_SP;
 }
 
 /* ST_FLOW_END stands for no event here.  A path that is leaving has no nodes of its own. */
@@ -156,7 +174,7 @@ static enum st_flow_event fetch(struct st_flow *flow)
 
 	flow->node = flow->nodes.count;
 	set_add(&flow->nodes, path->pc);
-	flow->nodes.entries[flow->node].sp = path->state.regs[flow->abi->sp].offset;
+	flow->nodes.entries[flow->node].sp = sp_of(flow);
 	return ST_FLOW_INSN;
 }
 
@@ -224,16 +242,6 @@ static enum st_flow_event leave(struct st_flow *flow)
 	return jump == ST_JUMP_RETURN ? ST_FLOW_RETURN : ST_FLOW_TAIL_CALL;
 }
 
-static u64 written_regs(const struct st_flow *flow)
-{
-	unsigned int reg;
-	u64 regs = 0;
-
-	for (reg = 0; reg < flow->abi->nr_regs; reg++)
-		regs |= (u64)st_insn_writes(&flow->insn, reg) << reg;
-	return regs;
-}
-
 /*
  * An ARM epilogue may be several instructions under one condition.  So where one moves SP
  * or jumps, the path splits, and each half remembers the condition.  Any other just loses
@@ -255,7 +263,7 @@ static bool decide(struct st_flow *flow)
 		return false;
 	if (!st_insn_writes(insn, abi->sp) && !st_insn_writes(insn, abi->pc)) {
 		st_state_clobber(&path->state, abi, insn->op == ST_DO_CALL ? abi->call_clobbers :
-									     written_regs(flow));
+									     st_insn_written(insn));
 		return false;
 	}
 

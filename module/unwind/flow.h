@@ -79,12 +79,18 @@ void st_flow_resume(struct st_flow *flow, const struct st_path *path, u32 addr);
 
 enum st_flow_event st_flow_next(struct st_flow *flow);
 
+static inline bool st_flow_is_exit(enum st_flow_event event)
+{
+	return event == ST_FLOW_RETURN || event == ST_FLOW_TAIL_CALL;
+}
+
 /* Drop the path of the last event. */
 static inline void st_flow_abandon(struct st_flow *flow)
 {
 	flow->phase = ST_PATH_NONE;
 }
 
+bool st_flow_has_seen(const struct st_flow *flow, u32 addr);
 bool st_flow_is_literal(const struct st_flow *flow, u32 addr);
 
 /* Whether the path has another SP than the one that first came to @node. */

@@ -11,7 +11,9 @@
 
 /* How far back a prologue is looked for, in bytes, and how many are tried. */
 #define MAX_FUNCTION_SIZE	0x20000
-#define MAX_PROLOGUES		16
+#define MAX_PROLOGUES		128
+#define MAX_FUNCTIONS		2
+#define MAX_VARIADIC_SIZE	16
 
 /* A function with no prologue and no return has begun no further back, in instructions. */
 #define MAX_LEAF_INSNS		48
@@ -23,36 +25,32 @@
 const size_t st_learner_size = sizeof(struct st_learner);
 
 enum verdict {
-	UNDECIDED,	/* this prologue is another function's */
+	UNDECIDED,	/* this is no prologue, or of no interest */
+	ANOTHER,	/* it is another function's */
 	POSSIBLE,	/* it may be this one's, but nothing ties the two together */
 	DECIDED,
 };
 
-static bool same_frame(const struct st_rule *a, const struct st_rule *b)
+static bool has_rule(const struct st_sequel *sequel)
 {
-	return a->reg == b->reg && a->indirect == b->indirect && a->link == b->link &&
-	       a->offset[ST_COL_SP] == b->offset[ST_COL_SP] &&
-	       a->offset[ST_COL_PC] == b->offset[ST_COL_PC];
+	return sequel->rule.kind == ST_RULE_FRAME;
 }
 
-static bool agrees_with(const struct st_learner *learner, const struct st_rule *rule,
-			const struct st_path *path)
+static bool finds_caller(const struct st_body *body, const struct st_path *path,
+			 const struct st_rule *rule)
 {
-	const struct st_abi *abi = learner->flow.abi;
-
-	return st_same(st_rule_return_address(abi, rule, &path->state), st_initial(abi->lr));
+	return st_rule_finds(&body->function, &path->state, rule, ST_COL_SP) &&
+	       st_rule_finds(&body->function, &path->state, rule, ST_COL_PC);
 }
 
 /* Give the rule of @at_query.  For an interrupted PC, report those that follow from it too. */
 static enum verdict conclude(struct st_learner *learner, struct st_function *function,
 			     struct st_rule *rule)
 {
-	if (!learner->query.interrupted)
-		st_make_user_rule(function, &learner->at_query.state, false, rule);
-	else if (st_survey_ranges(learner, function, rule))
-		st_report_ranges(learner);
+	if (learner->query.interrupted)
+		st_learn_ranges(learner, function, rule);
 	else
-		*rule = (struct st_rule){ .kind = ST_RULE_NONE };
+		st_make_user_rule(function, &learner->at_query.state, false, rule);
 	return DECIDED;
 }
 
@@ -101,70 +99,103 @@ static enum verdict accept_body(struct st_learner *learner, struct st_body *body
 			rule->kind = ST_RULE_ROOT;
 		return DECIDED;
 	}
-	if (sequel->rule.kind == ST_RULE_FRAME) {
-		if (agrees_with(learner, &sequel->rule, &learner->at_query))
-			return accept_sequel(learner, sequel, rule);
-		learner->at_switch = learner->at_query;
-		st_search_sequel(learner, sequel);
-		learner->at_query = learner->at_switch;
-	}
+	/* A call that never returns has led into code that has its return address in LR. */
+	if (sequel->reads_lr && learner->at_query.state.regs[learner->flow.abi->lr].kind == ST_VAL_LINK)
+		return ANOTHER;
 	if (!st_make_user_rule(&body->function, &learner->at_query.state,
 			       learner->query.interrupted, &found))
 		return UNDECIDED;
-	if (sequel->rule.kind == ST_RULE_FRAME && !same_frame(&sequel->rule, &found))
-		return DECIDED;
+
+	if (has_rule(sequel) && !finds_caller(body, &learner->at_query, &sequel->rule)) {
+		learner->at_switch = learner->at_query;
+		st_search_sequel(learner, sequel);
+		learner->at_query = learner->at_switch;
+		if (has_rule(sequel) && !finds_caller(body, &learner->at_query, &sequel->rule))
+			return DECIDED;
+	}
+	body->function.dynamic |= has_rule(sequel) &&
+				  (sequel->rule.reg != learner->flow.abi->sp || sequel->rule.indirect);
 	return conclude(learner, &body->function, rule);
 }
 
-static enum verdict try_prologue(struct st_learner *learner, u32 start, u32 save,
+/* The query may be a case of the body's switch, and then it has the frame of that switch. */
+static enum verdict accept_case(struct st_learner *learner, struct st_body *body,
+				struct st_sequel *sequel, struct st_rule *rule)
+{
+	enum st_column column;
+
+	if (!finds_caller(body, &learner->at_switch, &sequel->rule))
+		return POSSIBLE;
+	for (column = ST_COL_FP0; column < ST_COLUMNS; column++) {
+		if (st_rule_finds(&body->function, &learner->at_switch.state, &sequel->rule, column))
+			continue;
+		sequel->function.caller.column[column] = (union st_value){};
+		sequel->rule.where[column] = ST_LOST;
+		sequel->rule.offset[column] = 0;
+	}
+	return accept_sequel(learner, sequel, rule);
+}
+
+/* Shrink-wrapping saves LR in many places, and a search from one of those sees only a part. */
+static bool is_whole(const struct st_body *body)
+{
+	return body->function.caller.column[ST_COL_SP].offset <= MAX_VARIADIC_SIZE;
+}
+
+/* @passed is a nearer function's save of LR, or 0. */
+static enum verdict try_prologue(struct st_learner *learner, u32 start, u32 save, u32 passed,
 				 struct st_sequel *sequel, struct st_rule *rule)
 {
 	struct st_body body;
 
 	st_search_body(learner, start, ST_MAX_NODES, &body);
-	if (!body.returns && (body.misreturns || !body.saves_lr))
+	if (!body.returns && (body.misreturns || !body.has_frame))
 		return UNDECIDED;
 
-	if (!body.reached && !body.switches)
-		return body.cut ? POSSIBLE : UNDECIDED;
-	if (!body.reached && sequel->rule.kind == ST_RULE_FRAME) {
-		if (!agrees_with(learner, &sequel->rule, &learner->at_switch))
+	if (!body.reached) {
+		if (passed && !st_flow_has_seen(&learner->flow, passed))
+			return is_whole(&body) ? ANOTHER : UNDECIDED;
+		if (!body.switches)
+			return body.cut ? POSSIBLE : is_whole(&body) ? ANOTHER : UNDECIDED;
+		if (has_rule(sequel))
+			return accept_case(learner, &body, sequel, rule);
+		if (sequel->save || !st_search_case(learner))
 			return POSSIBLE;
-		return accept_sequel(learner, sequel, rule);
 	}
-	if (!body.reached && !st_search_case(learner))
-		return POSSIBLE;
 	if (!body.returns && !is_code(learner, save))
 		return UNDECIDED;
 	return accept_body(learner, &body, sequel, rule);
 }
 
-/* Go back through the prologues.  Only the nearest can be POSSIBLE. */
+/* Go back through the prologues, and return the strongest verdict. */
 static enum verdict try_prologues(struct st_learner *learner, struct st_sequel *sequel,
 				  struct st_rule *rule)
 {
 	struct st_decoder *decoder = &learner->flow.decoder;
-	u32 save = learner->query.addr, start;
+	u32 save = learner->query.addr, passed = 0, start;
 	u32 limit = save > MAX_FUNCTION_SIZE ? save - MAX_FUNCTION_SIZE : 0;
-	unsigned int step = st_insn_step(learner->flow.abi, save), nr;
-	enum verdict nearest = UNDECIDED, verdict;
+	unsigned int step = st_insn_step(learner->flow.abi, save), others = 0, nr;
+	enum verdict strongest = UNDECIDED, verdict;
 
-	for (nr = 0; nr < MAX_PROLOGUES && save > step; nr++) {
-		save = st_find_save(decoder, save - step, limit);
+	for (nr = 0; nr < MAX_PROLOGUES && learner->flow.budget; nr++) {
+		save = save > step ? st_find_save(decoder, save - step, limit) : 0;
 		if (!save)
-			break;
+			return limit && strongest == UNDECIDED ? POSSIBLE : strongest;
 		start = st_find_prologue(decoder, save);
-		if (!nr && sequel->rule.kind == ST_RULE_FRAME &&
-		    st_prologue_agrees(learner, start, &sequel->rule))
+		if (!nr && has_rule(sequel) && st_prologue_agrees(learner, start, &sequel->rule))
 			return accept_sequel(learner, sequel, rule);
 
-		verdict = try_prologue(learner, start, save, sequel, rule);
-		if (verdict == DECIDED)
-			return DECIDED;
-		if (!nr)
-			nearest = verdict;
+		verdict = try_prologue(learner, start, save, passed, sequel, rule);
+		if (verdict > strongest)
+			strongest = verdict;
+		if (verdict == DECIDED || (verdict == ANOTHER && ++others == MAX_FUNCTIONS))
+			return strongest;
+		if (verdict != UNDECIDED) {
+			passed = save;
+			save = start;
+		}
 	}
-	return nearest;
+	return POSSIBLE;
 }
 
 static bool begin_query(struct st_learner *learner, struct st_text *text, u32 addr,
@@ -233,7 +264,8 @@ static bool enters_leaf(struct st_learner *learner, u32 start, struct st_body *b
 
 	st_search_body(learner, start, LEAF_LIMIT, body);
 	sp = path->state.regs[abi->sp];
-	return body->reached && !path->calls && !(path->state.written >> abi->lr & 1) &&
+	return body->reached && !path->calls &&
+	       st_same(path->state.regs[abi->lr], st_initial(abi->lr)) &&
 	       st_comparable(sp, st_initial(abi->sp)) && sp.offset <= 0 && !path->state.new_stack;
 }
 
@@ -251,7 +283,8 @@ static bool try_callee(struct st_learner *learner, u32 lr, struct st_rule *rule)
 }
 
 /* A stub or an endless loop has no way out, so take the earliest code that leads to it. */
-static void try_leaf(struct st_learner *learner, struct st_rule *rule)
+static void try_leaf(struct st_learner *learner, const struct st_sequel *sequel,
+		     struct st_rule *rule)
 {
 	u32 addr = learner->query.addr, start = addr;
 	struct st_user_insn insn;
@@ -265,7 +298,9 @@ static void try_leaf(struct st_learner *learner, struct st_rule *rule)
 		if (enters_leaf(learner, addr, &body))
 			start = addr;
 	}
-	if (enters_leaf(learner, start, &body) && !body.saves_lr)
+	if (!enters_leaf(learner, start, &body) || body.has_frame)
+		return;
+	if (!sequel->needs_frame || learner->at_query.state.regs[learner->flow.abi->sp].offset)
 		conclude(learner, &body.function, rule);
 }
 
@@ -276,7 +311,7 @@ static void try_coming_prologue(struct st_learner *learner, struct st_sequel *se
 	u32 start = st_find_prologue(&learner->flow.decoder, sequel->save);
 	u32 addr = learner->query.addr;
 
-	try_prologue(learner, start < addr && addr <= sequel->save ? start : addr, sequel->save,
+	try_prologue(learner, start < addr && addr <= sequel->save ? start : addr, sequel->save, 0,
 		     sequel, rule);
 }
 
@@ -294,7 +329,7 @@ void st_learn_interrupted(struct st_learner *learner, struct st_text *text, u32 
 		accept_sequel(learner, &sequel, rule);
 		return;
 	}
-	if (sequel.rule.kind == ST_RULE_NONE &&
+	if (!has_rule(&sequel) &&
 	    (st_find_program_start(learner, rule) || try_callee(learner, lr, rule)))
 		return;
 
@@ -303,8 +338,8 @@ void st_learn_interrupted(struct st_learner *learner, struct st_text *text, u32 
 		return;
 	if (sequel.tail_call)
 		accept_sequel(learner, &sequel, rule);
-	else if (sequel.save && sequel.rule.kind == ST_RULE_NONE)
+	else if (sequel.save && !has_rule(&sequel))
 		try_coming_prologue(learner, &sequel, rule);
-	else if (verdict == UNDECIDED && !sequel.calls && !sequel.cut)
-		try_leaf(learner, rule);
+	else if (verdict != POSSIBLE && !sequel.calls && !sequel.cut)
+		try_leaf(learner, &sequel, rule);
 }

@@ -18,17 +18,17 @@ struct st_query {
 	bool interrupted;
 };
 
-#define ST_RANGE_NODES	2048
+#define ST_RANGE_NODES	512
 #define ST_RANGE_RULES	64
 
 struct st_ranges {
 	unsigned int nr_rules;
-	struct st_rule rules[ST_RANGE_RULES];
+	unsigned int nr_nodes;
+	struct st_rule rules[ST_RANGE_RULES];	/* the first is ST_RULE_NONE */
 	struct st_range_node {
-		u16 next[2];
+		u32 addr;
 		u8 rule;
-		u8 size : 7;
-		u8 trusted : 1;
+		u8 size;
 	} nodes[ST_RANGE_NODES];
 };
 
@@ -47,6 +47,8 @@ struct st_sequel {
 	bool certain;			/* no call that fails to return could have misled */
 	bool tail_call;			/* that way is a tail call, with no call before it */
 	bool calls;
+	bool needs_frame;		/* it uses the stack, or a callee-saved register */
+	bool reads_lr;			/* before anything has changed it */
 	bool cut;
 	u32 save;			/* of LR, which is still to come; or 0 */
 };
@@ -56,7 +58,7 @@ struct st_body {
 	struct st_function function;
 	bool returns;			/* to the LR that it started with */
 	bool misreturns;		/* to some other word of the stack */
-	bool saves_lr;
+	bool has_frame;			/* with LR in it, at some call or the end of a path */
 	bool reached;			/* the query, whose state is in @at_query */
 	bool switches;			/* with a frame, whose state is in @at_switch */
 	bool cut;
@@ -66,7 +68,7 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel);
 void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 		    struct st_body *body);
 
-/* Whether @rule finds the return address of the function at @start, once that has a frame. */
+/* Whether @rule finds the caller of the function at @start, once that has a frame. */
 bool st_prologue_agrees(struct st_learner *learner, u32 start, const struct st_rule *rule);
 
 /* After st_search_body(): whether the query leads into that function as a case of its switch. */
@@ -79,22 +81,24 @@ bool st_find_program_start(struct st_learner *learner, struct st_rule *rule);
 bool st_find_stack_switch(struct st_learner *learner, struct st_rule *rule);
 
 /*
- * Follow the code from an interrupted PC whose state is @at_query, and give its rule.
- * Returns false if the paths from there contradict one another.
+ * Give the rule of an interrupted PC whose state is @at_query, and hand those of the code
+ * after it to the text's owner.  It does neither if the paths contradict one another.
  */
-bool st_survey_ranges(struct st_learner *learner, struct st_function *function,
-		      struct st_rule *rule);
-/* Hand what that has found to the text's owner. */
-void st_report_ranges(struct st_learner *learner);
+void st_learn_ranges(struct st_learner *learner, struct st_function *function,
+		     struct st_rule *rule);
 
-/* Whether the instruction that the flow is about to run is the one that the query is for. */
+/*
+ * Whether the flow's state is that of the query.  A PC can stand after a system call that
+ * never returns, as a return address can after a call.
+ */
 static inline bool st_is_at_query(const struct st_learner *learner)
 {
 	const struct st_flow *flow = &learner->flow;
+	const struct st_query *query = &learner->query;
 
-	if (learner->query.interrupted)
-		return flow->path.pc == learner->query.addr;
-	return flow->insn.op == ST_DO_CALL && flow->path.pc + flow->insn.size == learner->query.addr;
+	if (flow->path.pc + flow->insn.size == query->addr)
+		return flow->insn.op == (query->interrupted ? ST_DO_SYSCALL : ST_DO_CALL);
+	return query->interrupted && flow->path.pc == query->addr;
 }
 
 #endif

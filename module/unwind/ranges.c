@@ -1,23 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A timer seldom stops at one address twice, so the rule of an interrupted PC is carried
- * on to the instructions that follow it.  Beyond a call they may be no part of the
- * function.  So an instruction there is trusted only if it leads to a return that gives the
- * caller its registers back, or to a trusted instruction with the rule that this expects.
+ * A timer seldom stops at one address twice, so the rule of an interrupted PC is carried on
+ * to the instructions that follow it.  That ends at each call, since what lies beyond may
+ * be no part of the function.
  */
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include "learner.h"
 
 #define NO_RULE		0
-/* Each round carries trust across at least one more backward branch. */
-#define MAX_ROUNDS	8
+/* How far the code beyond calls is searched for an alloca(). */
+#define SURVEY_LIMIT	2048
 
 struct survey {
 	struct st_ranges *ranges;
 	const struct st_function *function;
 	unsigned int rule;	/* of the flow's state */
 	bool stale;		/* the last instruction may have changed that */
+	bool has_fp;		/* a frame pointer's register has pointed into the frame */
 };
 
 static unsigned int intern_rule(struct st_ranges *ranges, const struct st_rule *rule)
@@ -33,57 +33,63 @@ static unsigned int intern_rule(struct st_ranges *ranges, const struct st_rule *
 	return ranges->nr_rules++;
 }
 
-/* Most instructions neither store to the stack nor write a register that a rule rests on. */
+/* Most instructions neither save nor write a register that a rule rests on. */
 static bool may_change_rule(const struct st_abi *abi, const struct st_user_insn *insn,
 			    const struct st_rule *rule)
 {
-	if (insn->op == ST_DO_CALL || insn->op == ST_DO_SYSCALL || rule->kind != ST_RULE_FRAME ||
-	    memchr(rule->where, ST_IN_REGISTER, sizeof(rule->where)))
+	u64 watched = 1ULL << rule->reg | 1ULL << abi->sp | 1ULL << abi->lr;
+	unsigned int i;
+
+	if (rule->kind != ST_RULE_FRAME || insn->op == ST_DO_STORE || insn->op == ST_DO_SYSCALL)
 		return true;
-	if (insn->op == ST_DO_STORE && (memchr(insn->regs, abi->fp[0], insn->nr_regs) ||
-					memchr(insn->regs, abi->fp[1], insn->nr_regs) ||
-					rule->indirect))
-		return true;
-	return st_insn_writes(insn, rule->reg) || st_insn_writes(insn, abi->sp) ||
-	       st_insn_writes(insn, abi->lr) || st_insn_writes(insn, abi->fp[0]) ||
-	       (abi->fp[1] != ST_NO_REG && st_insn_writes(insn, abi->fp[1]));
+	for (i = 0; i < ST_FRAME_POINTERS && abi->fp[i] != ST_NO_REG; i++)
+		watched |= 1ULL << abi->fp[i];
+	for (i = 0; i < ST_COLUMNS; i++)
+		if (rule->where[i] == ST_IN_REGISTER)
+			watched |= 1ULL << rule->offset[i];
+	return st_insn_written(insn) & watched;
 }
 
-/* The rule of the flow's path, which may be that of the node that it comes from. */
-static unsigned int current_rule(struct survey *survey, const struct st_flow *flow)
+/* Past a tail call, other paths come in that have never had this function's frame. */
+static void forget_frame(struct st_state *state, const struct st_abi *abi,
+			 const struct st_rule *rule)
 {
-	struct st_ranges *ranges = survey->ranges;
+	if (rule->reg == abi->sp && !rule->indirect && !rule->offset[ST_COL_SP] &&
+	    rule->where[ST_COL_PC] == ST_IN_REGISTER && rule->offset[ST_COL_PC] == abi->lr &&
+	    !memchr(rule->where, ST_ON_STACK, sizeof(rule->where))) {
+		state->nr_slots = 0;
+		state->forgetful = true;
+	}
+}
+
+static void update_rule(struct survey *survey, struct st_flow *flow)
+{
+	struct st_state *state = &flow->path.state;
+	const struct st_abi *abi = flow->abi;
 	struct st_rule rule;
+	unsigned int i;
 
-	if (!survey->stale && flow->path.from == flow->nodes.count - 2)
-		return survey->rule;
-	st_make_user_rule(survey->function, &flow->path.state, true, &rule);
-	return intern_rule(ranges, &rule);
-}
-
-static void add_edge(struct st_ranges *ranges, const struct st_flow *flow)
-{
-	struct st_range_node *from = &ranges->nodes[flow->path.from];
-
-	if (flow->path.from != ST_NO_NODE)
-		from->next[from->next[0] != ST_NO_NODE] = flow->node;
+	st_make_user_rule(survey->function, state, true, &rule);
+	survey->rule = intern_rule(survey->ranges, &rule);
+	forget_frame(state, abi, &rule);
+	for (i = 0; i < ST_FRAME_POINTERS && abi->fp[i] != ST_NO_REG; i++)
+		survey->has_fp |= st_comparable(state->regs[abi->fp[i]], state->regs[abi->sp]);
 }
 
 /* While a condition is assumed, another path passes the same instructions with another SP. */
-static void add_node(struct survey *survey, const struct st_flow *flow)
+static void add_node(struct survey *survey, struct st_flow *flow)
 {
-	struct st_ranges *ranges = survey->ranges;
 	bool shared = flow->path.assumed != ST_COND_ALWAYS && flow->insn.cond != ST_COND_ALWAYS;
+	struct st_ranges *ranges = survey->ranges;
 
-	survey->rule = current_rule(survey, flow);
+	if (survey->stale || flow->path.from != flow->node - 1)
+		update_rule(survey, flow);
 	survey->stale = may_change_rule(flow->abi, &flow->insn, &ranges->rules[survey->rule]);
-	ranges->nodes[flow->node] = (struct st_range_node){
-		.next = { ST_NO_NODE, ST_NO_NODE },
+	ranges->nodes[ranges->nr_nodes++] = (struct st_range_node){
+		.addr = flow->path.pc & ~ST_THUMB,
 		.rule = shared ? NO_RULE : survey->rule,
 		.size = flow->insn.size,
-		.trusted = !flow->path.calls,
 	};
-	add_edge(ranges, flow);
 }
 
 static bool returns_to_caller(const struct st_flow *flow, const struct st_function *function)
@@ -92,16 +98,30 @@ static bool returns_to_caller(const struct st_flow *flow, const struct st_functi
 	       st_same(flow->caller.column[ST_COL_PC], function->caller.column[ST_COL_PC]);
 }
 
-/* Returns false if a path without a call contradicts @function, or @function has changed. */
+static void drop_rules_by_sp(struct st_ranges *ranges, const struct st_abi *abi)
+{
+	struct st_range_node *node;
+
+	for (node = ranges->nodes; node < ranges->nodes + ranges->nr_nodes; node++)
+		if (ranges->rules[node->rule].reg == abi->sp && !ranges->rules[node->rule].indirect)
+			node->rule = NO_RULE;
+}
+
+/*
+ * A path through alloca() may come back to these instructions with another SP.  So if one is
+ * met, this changes @function and fails.  It also fails if a path contradicts @function.
+ */
 static bool survey_once(struct st_learner *learner, struct st_function *function)
 {
 	struct survey survey = { .ranges = &learner->ranges, .function = function, .stale = true };
 	struct st_ranges *ranges = &learner->ranges;
 	struct st_flow *flow = &learner->flow;
 	enum st_flow_event event;
+	bool strayed = false;
 
 	ranges->nr_rules = 1;
-	st_flow_start(flow, learner->query.addr, ST_RANGE_NODES);
+	ranges->nr_nodes = 0;
+	st_flow_start(flow, learner->query.addr, SURVEY_LIMIT);
 	st_flow_resume(flow, &learner->at_query, learner->query.addr);
 	flow->path.calls = 0;
 
@@ -110,76 +130,52 @@ static bool survey_once(struct st_learner *learner, struct st_function *function
 			function->dynamic = true;
 			return false;
 		}
-		if (event == ST_FLOW_INSN) {
+		if (flow->path.calls || ranges->nr_nodes == ST_RANGE_NODES) {
+			if (function->dynamic || !survey.has_fp)
+				break;
+		} else if (event == ST_FLOW_INSN) {
 			add_node(&survey, flow);
-			continue;
-		}
-		survey.stale = true;
-		if (event == ST_FLOW_JOIN) {
-			if (current_rule(&survey, flow) == ranges->nodes[flow->node].rule)
-				add_edge(ranges, flow);
-		} else if (event != ST_FLOW_SWITCH) {
-			if (returns_to_caller(flow, function))
-				ranges->nodes[flow->path.from].trusted = true;
-			else if (!flow->path.calls && !flow->path.state.new_stack)
+		} else if (st_flow_is_exit(event) && !flow->path.state.new_stack &&
+			   !returns_to_caller(flow, function)) {
+			/* A branch that is never taken may lead into another function. */
+			if (flow->caller.column[ST_COL_PC].kind != ST_VAL_UNKNOWN)
 				return false;
+			strayed = true;
 		}
 	}
-	return !flow->unsteady;
+	if (strayed)
+		ranges->nr_nodes = 1;
+	if (flow->unsteady)
+		drop_rules_by_sp(ranges, flow->abi);
+	return ranges->nr_nodes;
 }
 
-bool st_survey_ranges(struct st_learner *learner, struct st_function *function,
-		      struct st_rule *rule)
+static void report(const struct st_ranges *ranges, struct st_text *text)
 {
+	const struct st_range_node *node = ranges->nodes, *last = node + ranges->nr_nodes;
+
+	while (node < last) {
+		const struct st_range_node *first = node;
+		u32 end = first->addr;
+
+		for (; node < last && node->addr == end && node->rule == first->rule; node++)
+			end += node->size;
+		if (first->rule != NO_RULE)
+			text->found(text, first->addr, end, &ranges->rules[first->rule]);
+	}
+}
+
+void st_learn_ranges(struct st_learner *learner, struct st_function *function,
+		     struct st_rule *rule)
+{
+	struct st_text *text = learner->flow.decoder.text;
 	struct st_ranges *ranges = &learner->ranges;
 	bool dynamic = function->dynamic;
 
 	if (!survey_once(learner, function) &&
 	    (dynamic == function->dynamic || !survey_once(learner, function)))
-		return false;
-	if (!learner->flow.nodes.count)
-		return false;
-	*rule = ranges->rules[ranges->nodes[0].rule];
-	return rule->kind == ST_RULE_FRAME;
-}
-
-static bool spread_trust(struct st_range_node *nodes, unsigned int count)
-{
-	bool changed = false;
-	unsigned int i;
-
-	while (count--) {
-		struct st_range_node *node = &nodes[count];
-
-		for (i = 0; i < ARRAY_SIZE(node->next) && !node->trusted; i++) {
-			node->trusted = node->next[i] != ST_NO_NODE && nodes[node->next[i]].trusted;
-			changed |= node->trusted;
-		}
-	}
-	return changed;
-}
-
-void st_report_ranges(struct st_learner *learner)
-{
-	const struct st_set_entry *entries = learner->flow.nodes.entries;
-	struct st_range_node *nodes = learner->ranges.nodes;
-	struct st_text *text = learner->flow.decoder.text;
-	unsigned int count = learner->flow.nodes.count, first, nr;
-
-	if (!text->found)
 		return;
-	for (nr = 0; nr < MAX_ROUNDS && spread_trust(nodes, count); nr++)
-		;
-	for (first = 0; first < count; first = nr) {
-		u32 end = entries[first].addr + nodes[first].size;
-
-		nr = first + 1;
-		if (!nodes[first].trusted || nodes[first].rule == NO_RULE)
-			continue;
-		for (; nr < count && entries[nr].addr == end && nodes[nr].trusted &&
-		       nodes[nr].rule == nodes[first].rule; nr++)
-			end += nodes[nr].size;
-		text->found(text, entries[first].addr & ~ST_THUMB, end & ~ST_THUMB,
-			    &learner->ranges.rules[nodes[first].rule]);
-	}
+	*rule = ranges->rules[ranges->nodes[0].rule];
+	if (text->found)
+		report(ranges, text);
 }

@@ -11,6 +11,8 @@
 /* The code that a program, a thread or a coroutine starts in is no longer, in bytes. */
 #define START_SIZE		384
 #define START_INSNS		128
+/* setcontext() has loaded SP by then. */
+#define CONTEXT_INSNS		512
 
 static bool set_kind(struct st_rule *rule, enum st_rule_kind kind)
 {
@@ -88,19 +90,33 @@ static bool is_goexit(struct st_decoder *decoder, u32 addr)
 	return insn.is_nop;
 }
 
-/* The function of makecontext() returns to code that resumes another context. */
+/* Whether the code at @addr takes up another stack.  @callee gets the first function it calls. */
+static bool resumes_context(struct st_flow *flow, u32 addr, u32 *callee)
+{
+	enum st_flow_event event;
+
+	*callee = 0;
+	st_flow_start(flow, addr, CONTEXT_INSNS);
+	while ((event = st_flow_next(flow))) {
+		if (flow->path.state.regs[flow->abi->sp].kind == ST_VAL_FOREIGN)
+			return true;
+		if (event == ST_FLOW_INSN && flow->insn.op == ST_DO_CALL && !*callee)
+			*callee = flow->insn.target;
+	}
+	return false;
+}
+
+/* The function of makecontext() returns to code that jumps to setcontext(), or calls it. */
 bool st_find_coroutine_start(struct st_learner *learner, struct st_rule *rule)
 {
 	struct st_flow *flow = &learner->flow;
+	u32 addr = learner->query.addr, callee;
 
-	if (is_goexit(&flow->decoder, learner->query.addr))
+	if (is_goexit(&flow->decoder, addr))
 		return set_kind(rule, ST_RULE_ROOT);
 
-	st_flow_start(flow, learner->query.addr, START_INSNS);
-	while (st_flow_next(flow))
-		if (flow->path.state.regs[flow->abi->sp].kind == ST_VAL_FOREIGN)
-			return set_kind(rule, ST_RULE_START);
-	return false;
+	return (resumes_context(flow, addr, &callee) ||
+		(callee && resumes_context(flow, callee, &callee))) && set_kind(rule, ST_RULE_START);
 }
 
 /* Follow the code from @start to the query, but into no function that saves LR. */
@@ -115,7 +131,7 @@ static bool leads_to_query(struct st_learner *learner, u32 start)
 			continue;
 		if (st_is_at_query(learner))
 			return true;
-		if (flow->abi->isa->classify(&flow->decoder, flow->path.pc) == ST_SAVES_LR)
+		if (flow->abi->isa->classify(&flow->decoder, flow->path.pc) & ST_SAVES_LR)
 			st_flow_abandon(flow);
 	}
 	return false;

@@ -8,6 +8,8 @@
 #include "rule.h"
 
 #define MAX_LINK	0x7fff
+/* A caller keeps room for its callee's LR at no greater distance from its SP. */
+#define MAX_LINKAGE	16
 
 struct draft {
 	const struct st_function *function;
@@ -38,7 +40,8 @@ static bool place_on_stack(const struct draft *draft, enum st_column column, uni
 	const struct st_state *state = draft->state;
 	const struct st_slot *slot;
 
-	if (st_comparable(home, base) && is_live(draft, home))
+	if (st_comparable(home, base) && is_live(draft, home) &&
+	    st_same(st_state_load(state, draft->function->abi, home), value))
 		return place(draft->rule, column, ST_ON_STACK, home.offset - base.offset);
 
 	for (slot = state->slots; slot < state->slots + state->nr_slots; slot++)
@@ -78,6 +81,18 @@ static bool place_saved(const struct draft *draft, enum st_column column, unsign
 	return false;
 }
 
+static bool is_plausible(const struct st_abi *abi, const struct st_rule *rule)
+{
+	s32 sp = rule->offset[ST_COL_SP], pc = rule->offset[ST_COL_PC];
+
+	if (rule->where[ST_COL_SP] != ST_IS_ADDRESS)
+		return true;
+	if (sp & (abi->word_size - 1) || (rule->reg == abi->sp && !rule->indirect && sp < 0))
+		return false;
+	return rule->where[ST_COL_PC] == ST_IN_REGISTER ||
+	       (!(pc & (abi->word_size - 1)) && pc <= sp + MAX_LINKAGE);
+}
+
 static bool place_columns(const struct draft *draft, union st_value base)
 {
 	union st_value sp = draft->function->caller.column[ST_COL_SP];
@@ -88,7 +103,7 @@ static bool place_columns(const struct draft *draft, union st_value base)
 		place(draft->rule, ST_COL_SP, ST_IS_ADDRESS, sp.offset - base.offset);
 	else if (!place_on_stack(draft, ST_COL_SP, base))
 		return false;
-	if (!place_saved(draft, ST_COL_PC, abi->lr, base))
+	if (!place_saved(draft, ST_COL_PC, abi->lr, base) || !is_plausible(abi, draft->rule))
 		return false;
 	for (i = 0; i < ST_FRAME_POINTERS; i++)
 		place_saved(draft, ST_COL_FP0 + i, abi->fp[i], base);
@@ -166,14 +181,30 @@ bool st_make_user_rule(const struct st_function *function, const struct st_state
 	return false;
 }
 
-union st_value st_rule_return_address(const struct st_abi *abi, const struct st_rule *rule,
-				      const struct st_state *state)
+bool st_rule_finds(const struct st_function *function, const struct st_state *state,
+		   const struct st_rule *rule, enum st_column column)
 {
-	union st_value base = state->regs[rule->reg];
+	union st_value base = state->regs[rule->reg], value;
+	const struct st_abi *abi = function->abi;
 
-	if (rule->where[ST_COL_PC] == ST_IN_REGISTER)
-		return state->regs[rule->offset[ST_COL_PC]];
 	if (rule->indirect)
 		base = st_state_load(state, abi, st_value_add(base, rule->link));
-	return st_state_load(state, abi, st_value_add(base, rule->offset[ST_COL_PC]));
+	value = st_value_add(base, rule->offset[column]);
+
+	switch (rule->where[column]) {
+	case ST_LOST:
+		return false;
+	case ST_SAME:
+		if (abi->fp[column - ST_COL_FP0] == ST_NO_REG)
+			return true;
+		value = state->regs[abi->fp[column - ST_COL_FP0]];
+		break;
+	case ST_IN_REGISTER:
+		value = state->regs[rule->offset[column]];
+		break;
+	case ST_ON_STACK:
+		value = st_state_load(state, abi, value);
+		break;
+	}
+	return st_same(value, function->caller.column[column]);
 }

@@ -20,8 +20,8 @@ struct st_function {
 bool st_make_user_rule(const struct st_function *function, const struct st_state *state,
 		       bool interrupted, struct st_rule *rule);
 
-/* The return address that @rule would find in @state. */
-union st_value st_rule_return_address(const struct st_abi *abi, const struct st_rule *rule,
-				      const struct st_state *state);
+/* Whether @rule, applied to @state, gives the caller's register in @column. */
+bool st_rule_finds(const struct st_function *function, const struct st_state *state,
+		   const struct st_rule *rule, enum st_column column);
 
 #endif

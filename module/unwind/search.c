@@ -13,13 +13,8 @@
 /* Shrink-wrapping may put the first of them before the frame is whole. */
 #define AGREEMENT_TRIES	3
 
-/* A caller keeps room for its callee's LR at no greater distance. */
-#define MAX_LINKAGE	16
-
-static bool is_exit(enum st_flow_event event)
-{
-	return event == ST_FLOW_RETURN || event == ST_FLOW_TAIL_CALL;
-}
+/* The end of an interpreter's case, which picks the next, is no longer. */
+#define DISPATCH_INSNS	24
 
 static void init_function(const struct st_learner *learner, struct st_function *function)
 {
@@ -33,27 +28,25 @@ static void init_function(const struct st_learner *learner, struct st_function *
 		function->caller.column[ST_COL_FP0 + i] = st_initial(abi->fp[i]);
 }
 
-static bool is_plausible(const struct st_abi *abi, const struct st_rule *rule)
+/* A function with no prologue may use neither the stack nor a register that it must keep. */
+static bool needs_frame(const struct st_abi *abi, const struct st_user_insn *insn)
 {
-	s32 sp = rule->offset[ST_COL_SP], pc = rule->offset[ST_COL_PC];
-
-	if (rule->where[ST_COL_SP] != ST_IS_ADDRESS)
-		return true;
-	if (sp & (abi->word_size - 1) || (rule->reg == abi->sp && !rule->indirect && sp < 0))
-		return false;
-	if (rule->where[ST_COL_PC] == ST_IN_REGISTER)
-		return abi->call_clobbers >> pc & 1;
-	return !(pc & (abi->word_size - 1)) && pc <= sp + MAX_LINKAGE;
+	return insn->op == ST_DO_CALL || insn->rn == abi->sp ||
+	       st_insn_written(insn) & ~(abi->call_clobbers | 1ULL << abi->pc);
 }
 
 static void note_instruction(struct st_flow *flow, struct st_sequel *sequel)
 {
+	const struct st_user_insn *insn = &flow->insn;
 	const struct st_abi *abi = flow->abi;
 
-	sequel->calls |= flow->insn.op == ST_DO_CALL;
-	if (!flow->path.calls && !sequel->save && !(flow->path.state.written >> abi->lr & 1) &&
-	    abi->isa->classify(&flow->decoder, flow->path.pc) == ST_SAVES_LR)
+	sequel->calls |= insn->op == ST_DO_CALL;
+	sequel->needs_frame = sequel->needs_frame || needs_frame(abi, insn);
+	if (sequel->save || !st_same(flow->path.state.regs[abi->lr], st_initial(abi->lr)))
+		return;
+	if (abi->isa->classify(&flow->decoder, flow->path.pc) & ST_SAVES_LR)
 		sequel->save = flow->path.pc;
+	sequel->reads_lr |= sequel->save || (insn->op == ST_DO_ADD && insn->rn == abi->lr);
 }
 
 void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
@@ -62,6 +55,7 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 	bool interrupted = learner->query.interrupted;
 	struct st_flow *flow = &learner->flow;
 	enum st_flow_event event;
+	bool branched = false;
 
 	*sequel = (struct st_sequel){};
 	init_function(learner, &sequel->function);
@@ -75,14 +69,16 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 	while ((event = st_flow_next(flow))) {
 		if (event == ST_FLOW_INSN)
 			note_instruction(flow, sequel);
-		if (!is_exit(event))
+		branched |= flow->insn.op == ST_DO_BRANCH;
+		if (!st_flow_is_exit(event))
 			continue;
 		sequel->function.caller = flow->caller;
-		if (st_make_user_rule(&sequel->function, state, interrupted, &sequel->rule) &&
-		    is_plausible(flow->abi, &sequel->rule)) {
+		sequel->function.dynamic = flow->path.state.dynamic;
+		if (st_make_user_rule(&sequel->function, state, interrupted, &sequel->rule)) {
 			sequel->certain = !flow->path.calls ||
 					  sequel->rule.where[ST_COL_PC] == ST_IN_REGISTER;
-			sequel->tail_call = event == ST_FLOW_TAIL_CALL && flow->path.calls <= 1;
+			sequel->tail_call = event == ST_FLOW_TAIL_CALL && !branched &&
+					    flow->path.calls <= 1;
 			return;
 		}
 	}
@@ -101,6 +97,14 @@ static bool has_saved_lr(const struct st_flow *flow)
 	return false;
 }
 
+static bool has_whole_frame(const struct st_flow *flow, const struct st_function *function)
+{
+	struct st_rule rule;
+
+	return st_make_user_rule(function, &flow->path.state, false, &rule) &&
+	       (rule.reg != flow->abi->sp || rule.indirect || rule.offset[ST_COL_SP]);
+}
+
 /* The search may have begun after the function's first move of SP, so the return tells. */
 static void note_exit(const struct st_flow *flow, struct st_body *body)
 {
@@ -109,7 +113,7 @@ static void note_exit(const struct st_flow *flow, struct st_body *body)
 	if (body->returns || flow->path.state.new_stack)
 		return;
 	if (st_same(pc, st_initial(flow->abi->lr)) && sp.kind == ST_VAL_SUM &&
-	    sp.reg != ST_MOVED_SP && sp.offset >= 0) {
+	    sp.reg != ST_MOVED_SP) {
 		body->returns = true;
 		body->function.caller = flow->caller;
 	} else if (pc.kind != ST_VAL_LINK && flow->insn.jump == ST_JUMP_RETURN) {
@@ -128,8 +132,9 @@ void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 	st_flow_start(flow, start, limit);
 	while ((event = st_flow_next(flow))) {
 		body->function.dynamic |= flow->path.state.dynamic;
-		body->saves_lr = body->saves_lr || has_saved_lr(flow);
-		if (event == ST_FLOW_INSN && st_is_at_query(learner)) {
+		if (!body->has_frame && (event != ST_FLOW_INSN || flow->insn.op == ST_DO_CALL))
+			body->has_frame = has_whole_frame(flow, &body->function);
+		if (event == ST_FLOW_INSN && !body->reached && st_is_at_query(learner)) {
 			body->reached = true;
 			learner->at_query = flow->path;
 		} else if (event == ST_FLOW_SWITCH && !body->switches && has_saved_lr(flow) &&
@@ -137,7 +142,7 @@ void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 			body->switches = true;
 			learner->at_switch = flow->path;
 			learner->at_switch.state.written &= ~(1ULL << flow->abi->pc);
-		} else if (is_exit(event)) {
+		} else if (st_flow_is_exit(event)) {
 			note_exit(flow, body);
 		}
 	}
@@ -150,24 +155,44 @@ void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 bool st_prologue_agrees(struct st_learner *learner, u32 start, const struct st_rule *rule)
 {
 	struct st_flow *flow = &learner->flow;
-	unsigned int tries = AGREEMENT_TRIES;
+	unsigned int tries = AGREEMENT_TRIES, column;
+	struct st_function function;
 	enum st_flow_event event;
 
+	init_function(learner, &function);
 	st_flow_start(flow, start, AGREEMENT_LIMIT);
 	while (tries && (event = st_flow_next(flow))) {
 		if (event != ST_FLOW_SWITCH && (event != ST_FLOW_INSN || flow->insn.op != ST_DO_CALL))
 			continue;
-		if (st_same(st_rule_return_address(flow->abi, rule, &flow->path.state),
-			    st_initial(flow->abi->lr)))
-			return true;
+		for (column = 0; st_rule_finds(&function, &flow->path.state, rule, column);)
+			if (++column == ST_COLUMNS)
+				return true;
 		tries--;
 	}
 	return false;
 }
 
+static bool follows_use_of_frame(struct st_flow *flow, u32 addr)
+{
+	struct st_user_insn insn;
+	unsigned int i;
+
+	for (i = 0; i < DISPATCH_INSNS; i++) {
+		addr = st_decode_before(&flow->decoder, addr, &insn);
+		if (addr && needs_frame(flow->abi, &insn))
+			return true;
+		if (!addr || st_ends_block(flow->abi, &insn))
+			break;
+	}
+	return false;
+}
+
+/* An interpreter's case may lead nowhere but to another jump through the table. */
 bool st_search_case(struct st_learner *learner)
 {
 	struct st_flow *flow = &learner->flow;
+	union st_value sp = learner->at_switch.state.regs[flow->abi->sp];
+	bool dispatches = false, framed = !learner->query.interrupted;
 	unsigned int known = flow->nodes.count;
 	enum st_flow_event event;
 
@@ -176,8 +201,11 @@ bool st_search_case(struct st_learner *learner)
 		st_state_return(&flow->path.state, flow->abi);
 	learner->at_query = flow->path;
 
-	while ((event = st_flow_next(flow)))
+	while ((event = st_flow_next(flow))) {
 		if (event == ST_FLOW_JOIN && flow->node < known)
 			return !st_flow_sp_differs(flow, flow->node);
-	return false;
+		framed |= event == ST_FLOW_INSN && needs_frame(flow->abi, &flow->insn);
+		dispatches |= event == ST_FLOW_SWITCH && st_same(flow->path.state.regs[flow->abi->sp], sp);
+	}
+	return dispatches && (framed || follows_use_of_frame(flow, learner->query.addr));
 }

@@ -53,8 +53,9 @@ void st_state_init(struct st_state *state, const struct st_abi *abi)
 	state->written = 0;
 	state->nr_slots = 0;
 	state->sp_moves = 0;
-	state->overflowed = false;
+	state->forgetful = false;
 	state->popped = false;
+	state->has_popped = false;
 	state->dynamic = false;
 	state->new_stack = false;
 	for (reg = 0; reg < abi->nr_regs; reg++)
@@ -97,7 +98,7 @@ union st_value st_state_load(const struct st_state *state, const struct st_abi *
 		return state->slots[slot].value;
 
 	/* What lay below SP at the start has since been written by this path. */
-	if (state->overflowed || address.reg == ST_MOVED_SP ||
+	if (state->forgetful || address.reg == ST_MOVED_SP ||
 	    (st_comparable(address, st_initial(abi->sp)) && address.offset < -abi->red_zone))
 		return of_kind(ST_VAL_UNKNOWN);
 
@@ -110,9 +111,15 @@ union st_value st_state_load(const struct st_state *state, const struct st_abi *
 	};
 }
 
-/* At the start, the return address may be in LR or on its way through a scratch register. */
-static bool may_be_callers(const struct st_abi *abi, union st_value value)
+/*
+ * At the start, the return address may be in LR or on its way through a scratch register.
+ * After a tail call, it is saved again from where an epilogue has put it.
+ */
+static bool may_be_callers(const struct st_state *state, const struct st_abi *abi,
+			   unsigned int reg, union st_value value)
 {
+	if (st_value_home(value).kind == ST_VAL_SUM)
+		return state->has_popped && (is_fp(abi, reg) || abi->call_clobbers >> reg & 1);
 	return value.kind == ST_VAL_SUM && !value.indirect && !value.offset &&
 	       value.reg != ST_MOVED_SP &&
 	       (value.reg == abi->sp || is_fp(abi, value.reg) || abi->call_clobbers >> value.reg & 1);
@@ -127,13 +134,18 @@ static bool may_lead_back(const struct st_state *state, const struct st_abi *abi
 }
 
 static void store(struct st_state *state, const struct st_abi *abi, union st_value address,
-		  union st_value value)
+		  unsigned int reg, union st_value value)
 {
-	bool needed = may_be_callers(abi, value);
+	bool needed = may_be_callers(state, abi, reg, value);
 	int slot;
 
 	if (!may_be_stack(state, abi, address))
 		return;
+	if (is_fp(abi, reg))
+		state->written &= ~(1ULL << reg);
+	if (st_same(value, state->regs[abi->lr]))
+		state->written &= ~(1ULL << abi->lr);
+
 	slot = find_slot(state, address);
 	if (slot >= 0) {
 		state->slots[slot].value = value;
@@ -141,8 +153,19 @@ static void store(struct st_state *state, const struct st_abi *abi, union st_val
 		if (needed || may_lead_back(state, abi, address, value))
 			state->slots[state->nr_slots++] = (struct st_slot){ address, value };
 	} else if (needed) {
-		state->overflowed = true;
+		state->forgetful = true;
 	}
+}
+
+static void drop_slots_below(struct st_state *state, union st_value limit)
+{
+	unsigned int i, kept = 0;
+
+	for (i = 0; i < state->nr_slots; i++)
+		if (!st_comparable(state->slots[i].address, limit) ||
+		    state->slots[i].address.offset >= limit.offset)
+			state->slots[kept++] = state->slots[i];
+	state->nr_slots = kept;
 }
 
 static void set_sp(struct st_state *state, const struct st_abi *abi, union st_value value,
@@ -160,6 +183,10 @@ static void set_sp(struct st_state *state, const struct st_abi *abi, union st_va
 	state->popped = st_comparable(old, value) ? value.offset >= old.offset :
 						    value.reg != ST_MOVED_SP;
 	state->regs[abi->sp] = value;
+	if (state->popped) {
+		state->has_popped = true;
+		drop_slots_below(state, st_value_add(value, -abi->red_zone));
+	}
 }
 
 static void set_reg(struct st_state *state, const struct st_abi *abi, unsigned int reg,
@@ -185,6 +212,7 @@ void st_state_return(struct st_state *state, const struct st_abi *abi)
 	st_state_clobber(state, abi, abi->call_clobbers);
 	state->regs[abi->lr] = of_kind(ST_VAL_LINK);
 	state->popped = false;
+	state->has_popped = false;
 }
 
 /* @insn's @rn, plus @amount, plus its @rm if @indexed. */
@@ -226,11 +254,11 @@ static void load_regs(struct st_state *state, const struct st_abi *abi,
 	union st_value address = sum(state, insn, insn->imm, !insn->writes_back_rm);
 	unsigned int i;
 
-	write_back(state, abi, insn);
 	for (i = 0; i < insn->nr_regs; i++) {
 		set_reg(state, abi, insn->regs[i], st_state_load(state, abi, address), false);
 		address = st_value_add(address, abi->word_size);
 	}
+	write_back(state, abi, insn);
 }
 
 static bool store_regs(struct st_state *state, const struct st_abi *abi,
@@ -252,7 +280,7 @@ static bool store_regs(struct st_state *state, const struct st_abi *abi,
 
 			if (value.kind == ST_VAL_LINK && may_be_stack(state, abi, address))
 				return false;
-			store(state, abi, address, value);
+			store(state, abi, address, reg, value);
 		}
 		address = st_value_add(address, abi->word_size);
 	}

@@ -38,11 +38,12 @@ union st_value {
 #define ST_SLOTS_KEPT	12
 
 struct st_state {
-	u64 written;		/* the registers that this path has set */
+	u64 written;		/* the registers that this path has set, and not saved since */
 	u8 nr_slots;
 	u8 sp_moves;
-	bool overflowed;	/* a store was left out of @slots */
+	bool forgetful;		/* nothing is known of the stack but @slots */
 	bool popped;		/* the last change of SP was no push */
+	bool has_popped;	/* so was one since the last call */
 	bool dynamic;		/* SP has been set by more than adding a constant */
 	bool new_stack;		/* SP is, or in a child of clone() may be, on another stack */
 	struct st_slot {

@@ -91,17 +91,23 @@ bool st_follows_user_call(struct st_decoder *decoder, u32 addr, struct st_user_i
 	return false;
 }
 
-bool st_insn_writes(const struct st_user_insn *insn, unsigned int reg)
+static u64 mask_of(u8 reg)
 {
-	if (insn->clobbers >> reg & 1)
-		return true;
+	return reg == ST_NO_REG ? 0 : 1ULL << reg;
+}
+
+u64 st_insn_written(const struct st_user_insn *insn)
+{
+	u64 regs = insn->clobbers;
+	unsigned int i;
+
 	if (insn->op == ST_DO_ADD || insn->op == ST_DO_INSERT)
-		return insn->rd == reg;
+		return regs | mask_of(insn->rd);
 	if (insn->op != ST_DO_LOAD && insn->op != ST_DO_STORE)
-		return false;
-	if (insn->rn == reg && (insn->writeback || insn->writes_back_rm))
-		return true;
-	return insn->op == ST_DO_LOAD && memchr(insn->regs, reg, insn->nr_regs);
+		return regs;
+	for (i = 0; insn->op == ST_DO_LOAD && i < insn->nr_regs; i++)
+		regs |= mask_of(insn->regs[i]);
+	return regs | (insn->writeback || insn->writes_back_rm ? mask_of(insn->rn) : 0);
 }
 
 u32 st_find_save(struct st_decoder *decoder, u32 addr, u32 limit)
@@ -110,13 +116,12 @@ u32 st_find_save(struct st_decoder *decoder, u32 addr, u32 limit)
 	unsigned int step = st_insn_step(abi, addr);
 
 	for (; addr >= limit && addr >= step; addr -= step)
-		if (abi->isa->classify(decoder, addr) == ST_SAVES_LR)
+		if (abi->isa->classify(decoder, addr) & (ST_SAVES_LR | ST_MAKES_FRAME))
 			return addr;
 	return 0;
 }
 
-/* No prologue goes back past an instruction that control does not simply fall out of. */
-static bool ends_block(const struct st_abi *abi, const struct st_user_insn *insn)
+bool st_ends_block(const struct st_abi *abi, const struct st_user_insn *insn)
 {
 	if (insn->op == ST_DO_CALL || insn->op == ST_DO_STOP)
 		return true;
@@ -133,9 +138,9 @@ u32 st_find_prologue(struct st_decoder *decoder, u32 save)
 
 	for (i = 0; i < abi->isa->prologue_reach; i++) {
 		addr = st_decode_before(decoder, addr, &insn);
-		if (!addr || ends_block(abi, &insn))
+		if (!addr || st_ends_block(abi, &insn))
 			break;
-		if (abi->isa->classify(decoder, addr) == ST_BEFORE_SAVE)
+		if (abi->isa->classify(decoder, addr) & ST_COMES_FIRST)
 			start = addr;
 	}
 	return start;

@@ -19,12 +19,21 @@ u32 st_decode_before(struct st_decoder *decoder, u32 addr, struct st_user_insn *
 /* Whether a call ends at @addr.  If so, @insn is that call. */
 bool st_follows_user_call(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn);
 
-bool st_insn_writes(const struct st_user_insn *insn, unsigned int reg);
+/* The registers that @insn may change, but for what a call or a system call does. */
+u64 st_insn_written(const struct st_user_insn *insn);
 
-/* The nearest save of LR at or before @addr and not before @limit; or 0. */
+static inline bool st_insn_writes(const struct st_user_insn *insn, unsigned int reg)
+{
+	return st_insn_written(insn) >> reg & 1;
+}
+
+/* Whether control may fail to fall out of @insn into the next one. */
+bool st_ends_block(const struct st_abi *abi, const struct st_user_insn *insn);
+
+/* The nearest instruction that makes a frame or saves LR, at or before @addr and not before @limit; or 0. */
 u32 st_find_save(struct st_decoder *decoder, u32 addr, u32 limit);
 
-/* The first instruction of the prologue that saves LR at @save. */
+/* The first instruction of the prologue that holds the one at @save. */
 u32 st_find_prologue(struct st_decoder *decoder, u32 save);
 
 /* The least distance between two instructions. */

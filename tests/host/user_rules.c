@@ -17,6 +17,8 @@
 #include <linux/kernel.h>
 #include "module/unwind/text.h"
 
+#define EPILOGUE_INSNS	24
+
 enum outcome { SAME, ROOT, UNLIKE, NONE, WRONG, OUTCOMES };
 
 static const char * const outcome_names[] = { "same", "root", "unlike", "none", "wrong" };
@@ -24,6 +26,7 @@ static const char * const outcome_names[] = { "same", "root", "unlike", "none", 
 static struct st_text text;
 static const u8 *bytes;
 static size_t size;
+static bool is_go;		/* whose tables leave the frame pointers out */
 static GElf_Phdr code;
 static Dwarf_CFI *tables[2];
 static struct st_rule *known;	/* for each halfword */
@@ -77,6 +80,7 @@ static void load_program(Elf *elf)
 		   header.e_machine == EM_PPC64 ? &st_abi_ppc64 : &st_abi_csky;
 	text.big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
 	text.entry = header.e_entry ? to_offset(header.e_entry) : 0;
+	is_go = memmem(bytes, size, ".gopclntab", sizeof(".gopclntab"));
 	text.read = read_block;
 	text.found = keep_range;
 	known = calloc(size / 2 + 1, sizeof(*known));
@@ -171,7 +175,7 @@ static enum outcome compare(const struct st_rule *rule, Dwarf_Frame *frame, bool
 	for (i = ST_COL_PC; i < ST_COLUMNS; i++) {
 		unsigned int reg = i == ST_COL_PC ? text.abi->lr : text.abi->fp[i - ST_COL_FP0];
 
-		if (reg == ST_NO_REG)
+		if (reg == ST_NO_REG || (is_go && i != ST_COL_PC))
 			continue;
 		each = compare_column(rule, i, i == ST_COL_PC ? ra :
 					       saved_at(frame, dwarf_number(reg)), interrupted);
@@ -197,6 +201,24 @@ static void show(enum outcome outcome, u32 offset, const struct st_rule *rule, D
 	putchar('\n');
 }
 
+/* Compilers often leave an epilogue out of their tables, or its first steps. */
+static bool is_in_epilogue(u32 addr)
+{
+	static struct st_decoder decoder;
+	struct st_user_insn insn;
+	int i;
+
+	st_decoder_init(&decoder, &text);
+	for (i = 0; i < EPILOGUE_INSNS; i++) {
+		addr = st_decode_before(&decoder, addr, &insn);
+		if (!addr || st_ends_block(text.abi, &insn))
+			break;
+		if (st_insn_writes(&insn, text.abi->sp))
+			return insn.op == ST_DO_LOAD || (insn.op == ST_DO_ADD && insn.imm >= 0);
+	}
+	return false;
+}
+
 static enum outcome check(u32 addr, const struct st_user_insn *insn, bool interrupted)
 {
 	static struct st_learner *learner;
@@ -212,6 +234,8 @@ static enum outcome check(u32 addr, const struct st_user_insn *insn, bool interr
 	else if (!rule.kind)
 		st_learn_interrupted(learner, &text, addr, 0, &rule);
 	outcome = compare(&rule, frame, interrupted);
+	if (outcome == WRONG && interrupted && is_in_epilogue(addr))
+		outcome = UNLIKE;
 	if (outcome != SAME)
 		show(outcome, addr & ~ST_THUMB, &rule, frame);
 	free(frame);
