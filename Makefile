@@ -43,7 +43,7 @@ for_installed = for dir in $(DESTDIR)/lib/modules/*; do \
 		[ ! -e "$$dir/modules.dep" ] || $(DEPMOD) -b $(DESTDIR)/ "$${dir\#\#*/}" || exit; \
 	done
 
-.PHONY: help module report clean demo shell targets lint test bench soak fuzz
+.PHONY: help module report clean demo shell targets lint test bench census soak fuzz
 .PHONY: install install-board install-host install-command install-module uninstall dist
 
 help:
@@ -60,6 +60,7 @@ help:
 	@echo 'make test [TARGETS=$(TARGETS)] [JOBS=$(JOBS)]           lint, host tests and guest tests'
 	@echo 'make lint                                    the linters alone'
 	@echo 'make bench                                   instructions for a sample, beside the peers'
+	@echo 'make census                                  user stacks of real programs: whole, wrong, cost'
 	@echo 'make soak [MINUTES=$(MINUTES)]                       everything at once, on each architecture'
 	@echo 'make fuzz [FUZZ_MINUTES=$(FUZZ_MINUTES)]                  libFuzzer on each parser'
 	@echo 'make targets                                 list targets and their groups'
@@ -135,6 +136,10 @@ test: lint
 bench:
 	@$(PACKAGES) stock
 	@$(LAB) bench
+
+census:
+	@$(PACKAGES) census
+	@$(LAB) census
 
 soak:
 	@$(PACKAGES) tests

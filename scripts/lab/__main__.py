@@ -14,6 +14,7 @@ from pathlib import Path
 from . import demo, host, lint, qemu, targets
 from .bench import profile, table
 from .build import build
+from .census import record, survey
 from .guest import Guest
 
 Action = Callable[[argparse.Namespace], None]
@@ -89,6 +90,16 @@ def show_profile(args: argparse.Namespace) -> None:
     show(build(targets.find(args.target)), " ".join(args.settings), args.listing)
 
 
+def census(args: argparse.Namespace) -> None:
+    """count the whole and the wrong user stacks of real programs, and their cost"""
+    surveys = [each for target in targets.select(args.targets)
+               for each in survey.surveys(target, args.short)
+               if args.abi in (None, each.userland.architecture)]
+    if not surveys:
+        raise host.LabError(f"none of these targets runs {args.abi} programs")
+    survey.print_census(surveys, args.program, () if args.again else args.passes or record.PASSES)
+
+
 def parser() -> argparse.ArgumentParser:
     many = argparse.ArgumentParser(add_help=False)
     many.add_argument("targets", nargs="?", default="all", help="names or groups, with commas")
@@ -114,6 +125,15 @@ def parser() -> argparse.ArgumentParser:
     job.add_argument("--listing", action="store_true", help="instruction by instruction")
     job.add_argument("--reader", action="store_true", help="of reading perf.data")
 
+    real = argparse.ArgumentParser(add_help=False)
+    real.add_argument("targets", nargs="?", default=survey.TARGETS)
+    real.add_argument("--program", action="append", default=[], metavar="NAME")
+    real.add_argument("--abi", help="only the programs of this Debian architecture")
+    real.add_argument("--short", action="store_true", help="only the programs that CI runs")
+    runs = real.add_mutually_exclusive_group()
+    runs.add_argument("--pass", action="append", choices=record.PASSES, dest="passes")
+    runs.add_argument("--again", action="store_true", help="judge the last captures, with no boot")
+
     top = argparse.ArgumentParser(prog="lab")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
 
@@ -129,6 +149,7 @@ def parser() -> argparse.ArgumentParser:
     add("demo", show_demo)
     add("bench", bench, jobs)
     add("profile", show_profile, job)
+    add("census", census, real)
     return top
 
 
