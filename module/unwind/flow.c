@@ -11,6 +11,9 @@
 /* A loop that probes the stack is no longer. */
 #define PROBE_LOOP_SIZE	32
 
+/* An instruction below this does not wrap around. */
+#define LAST_ADDRESS	0xfffffff0
+
 /* No true offset of SP is odd. */
 #define ANY_SP		1
 
@@ -155,7 +158,7 @@ static enum st_flow_event fetch(struct st_flow *flow)
 		flow->unsteady |= !path->calls && !path->state.dynamic && st_flow_sp_differs(flow, seen);
 		return ST_FLOW_JOIN;
 	}
-	if (st_flow_is_literal(flow, path->pc))
+	if (path->pc >= LAST_ADDRESS || st_flow_is_literal(flow, path->pc))
 		return ST_FLOW_END;
 	if (!flow->budget || flow->nodes.count >= flow->limit) {
 		flow->cut = true;

@@ -99,8 +99,9 @@ static enum st_end leave_frame(struct st_unwind *unwind, const struct st_rule *r
 	/* A PowerPC function can make a call without a frame, but it cannot call itself so. */
 	if (sp < unwind->sp || (sp == unwind->sp && pc == unwind->pc && !unwind->regs))
 		return ST_END_BOUNDS;
+	/* Start-up code clears LR, but a live one may be zero for other reasons. */
 	if (!pc)
-		return ST_END_ROOT;
+		return rule->where[ST_COL_PC] == ST_ON_STACK ? ST_END_ROOT : ST_END_NO_INFO;
 
 	/* A frame pointer that cannot be had ends the walk only if a later rule needs it. */
 	for (i = 0; i < ST_FRAME_POINTERS; i++) {

@@ -7,9 +7,12 @@ O ?= .
 TOP := ../..
 CFLAGS ?= -O2 -g
 
-SHARED := a32.c code.c ehabi.c prologue.c scan.c t32.c
-OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c)) $(SHARED:%.c=$(O)/arm-%.o)
-HEADERS := $(wildcard *.h $(TOP)/include/*/*.h $(TOP)/scripts/include/*/*.h $(TOP)/arch/arm/*.h)
+# The module's own unwinder.
+SHARED := $(wildcard $(TOP)/module/unwind/*.c $(TOP)/arch/*/user_insn.c)
+SHARED += $(addprefix $(TOP)/arch/,arm/a32.c arm/ehabi.c arm/t32.c csky/insn.c)
+OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c)) $(SHARED:$(TOP)/%.c=$(O)/shared/%.o)
+HEADERS := $(wildcard *.h $(addprefix $(TOP)/,include/*/*.h scripts/include/*/*.h arch/*/*.h \
+	     module/unwind/*.h))
 
 COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Wall -Wextra \
 	  -I$(TOP)/include -I$(TOP)/scripts/include -I$(TOP) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
@@ -20,7 +23,8 @@ $(O)/stacktap-report: $(OBJECTS)
 $(O)/%.o: %.c $(HEADERS) Makefile | $(O)
 	$(COMPILE)
 
-$(O)/arm-%.o: $(TOP)/arch/arm/%.c $(HEADERS) Makefile | $(O)
+$(O)/shared/%.o: $(TOP)/%.c $(HEADERS) Makefile
+	@mkdir -p $(@D)
 	$(COMPILE)
 
 $(O):

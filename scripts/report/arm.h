@@ -5,6 +5,5 @@
 #include "machine.h"
 
 void st_plan_arm(struct st_step *step, struct st_image *image, u64 pc, bool interrupted);
-bool st_follows_arm_call(struct st_image *image, u64 pc);
 
 #endif

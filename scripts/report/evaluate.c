@@ -99,7 +99,7 @@ static u64 operate(struct evaluation *e, const Dwarf_Op *op)
 	}
 }
 
-static enum st_end run(const struct st_walk *walk, struct st_rule rule, const u64 *cfa,
+static enum st_end run(const struct st_walk *walk, struct st_location rule, const u64 *cfa,
 		       bool is_place, u64 *value)
 {
 	struct evaluation e;
@@ -114,12 +114,12 @@ static enum st_end run(const struct st_walk *walk, struct st_rule rule, const u6
 	return e.end;
 }
 
-enum st_end st_evaluate_cfa(const struct st_walk *walk, struct st_rule rule, u64 *cfa)
+enum st_end st_evaluate_cfa(const struct st_walk *walk, struct st_location rule, u64 *cfa)
 {
 	return run(walk, rule, NULL, false, cfa);
 }
 
-enum st_end st_evaluate(const struct st_walk *walk, struct st_rule rule, u64 cfa, u64 *value)
+enum st_end st_evaluate(const struct st_walk *walk, struct st_location rule, u64 cfa, u64 *value)
 {
 	u8 last = rule.count ? rule.ops[rule.count - 1].atom : 0;
 

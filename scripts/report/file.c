@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include "file.h"
-#include "machine.h"
+#include "learn.h"
 
 #define DELETED		" (deleted)"
 
@@ -103,6 +103,6 @@ bool st_may_return_to(struct st_file *file, u64 offset)
 		return site;
 	address = site->address + 1;
 	machine = st_elf_machine(site->image->header.e_machine);
-	return !machine || machine->follows_call(site->image, address) ||
-	       (machine->has_thumb_bit && machine->follows_call(site->image, address | 1));
+	return !machine || st_follows_call(machine, site->image, address) ||
+	       (machine->has_thumb_bit && st_follows_call(machine, site->image, address | 1));
 }

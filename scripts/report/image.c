@@ -125,7 +125,7 @@ bool st_read_data(const struct st_image *image, u64 address, unsigned int size, 
 	return bytes;
 }
 
-static bool has_big_endian_code(const struct st_image *image)
+bool st_has_big_endian_code(const struct st_image *image)
 {
 	const GElf_Ehdr *header = &image->header;
 
@@ -138,6 +138,6 @@ bool st_read_code(const struct st_image *image, u64 address, unsigned int size, 
 	const u8 *bytes = address % size ? NULL : st_image_bytes(image, address, size);
 
 	if (bytes)
-		*opcode = st_load(bytes, size, has_big_endian_code(image));
+		*opcode = st_load(bytes, size, st_has_big_endian_code(image));
 	return bytes;
 }

@@ -48,6 +48,8 @@ struct st_image *st_make_image(Elf *elf, Elf *debug);
 
 bool st_image_address(const struct st_image *image, u64 offset, u64 *address);
 
+bool st_has_big_endian_code(const struct st_image *image);
+
 /* These fail if the file does not hold all of the bytes. */
 const u8 *st_image_bytes(const struct st_image *image, u64 address, u64 size);
 bool st_read_data(const struct st_image *image, u64 address, unsigned int size, u64 *value);

@@ -3,45 +3,10 @@
 #include "arm.h"
 #include "unwind.h"
 
-/* How PowerPC code reads its own address. */
-#define BCL_TO_NEXT		0x429f0005
-
 #define SLOTS(first, last)	((2ULL << (last)) - (1ULL << (first)))
 
 /* Ten registers' names. */
 #define TEN(p)	p "0 " p "1 " p "2 " p "3 " p "4 " p "5 " p "6 " p "7 " p "8 " p "9 "
-
-static bool follows_arm64_call(struct st_image *image, u64 pc)
-{
-	u32 opcode;
-
-	/* BL; BLR, with or without authentication */
-	return st_read_code(image, pc - 4, 4, &opcode) &&
-	       ((opcode & 0xfc000000) == 0x94000000 || (opcode & 0xfefff000) == 0xd63f0000);
-}
-
-static bool follows_powerpc_call(struct st_image *image, u64 pc)
-{
-	u32 opcode;
-
-	if (!st_read_code(image, pc - 4, 4, &opcode) || !(opcode & 1) || opcode == BCL_TO_NEXT)
-		return false;
-	/* With the link bit: bc and b; bclr and bcctr */
-	return opcode >> 26 == 16 || opcode >> 26 == 18 || (opcode & 0xfc0003fe) == 0x4c000020;
-}
-
-static bool follows_csky_call(struct st_image *image, u64 pc)
-{
-	u32 first, last;
-
-	if (!st_read_code(image, pc - 2, 2, &last))
-		return false;
-	if ((last & 0xffc3) == 0x7bc1)		/* jsr16 */
-		return true;
-	/* bsr, jsri, jsr32 */
-	return st_read_code(image, pc - 4, 2, &first) &&
-	       ((first & 0xfc00) == 0xe000 || first == 0xeae0 || (first & 0xffe0) == 0xe8e0);
-}
 
 static const struct st_machine arm = {
 	.elf_machine = EM_ARM, .word_size = 4, .code_alignment = 2,
@@ -51,7 +16,7 @@ static const struct st_machine arm = {
 	.callee_saved = SLOTS(4, 11),
 	.has_thumb_bit = true,
 	.plan = st_plan_arm,
-	.follows_call = st_follows_arm_call,
+	.abi = &st_abi_arm,
 };
 
 static const struct st_machine arm64 = {
@@ -62,8 +27,8 @@ static const struct st_machine arm64 = {
 	.callee_saved = SLOTS(19, 29),
 	.has_pac = true,
 	.vdso_signal_regs = 312,
-	.plan = st_plan_by_cfi,
-	.follows_call = follows_arm64_call,
+	.plan = st_plan_by_any,
+	.abi = &st_abi_arm64,
 };
 
 #define POWERPC \
@@ -73,14 +38,15 @@ static const struct st_machine arm64 = {
 	.runs = { { 0, 32, 0 }, { 36, 1, 32 } }, \
 	.pc = 32, .sp_slot = 1, .lr_slot = 32, .lr_column = 65, \
 	.callee_saved = SLOTS(14, 31), \
-	.plan = st_plan_by_cfi, \
-	.follows_call = follows_powerpc_call
+	.plan = st_plan_by_any
 
 /* Its vDSO has two kinds of signal frame, and only the vDSO's code tells them apart. */
-static const struct st_machine ppc32 = { POWERPC, .elf_machine = EM_PPC, .word_size = 4 };
+static const struct st_machine ppc32 = {
+	POWERPC, .abi = &st_abi_ppc32, .elf_machine = EM_PPC, .word_size = 4
+};
 
 static const struct st_machine ppc64 = {
-	POWERPC, .elf_machine = EM_PPC64, .word_size = 8, .vdso_signal_regs = 360
+	POWERPC, .abi = &st_abi_ppc64, .elf_machine = EM_PPC64, .word_size = 8, .vdso_signal_regs = 360
 };
 
 static const struct st_machine csky = {
@@ -90,8 +56,8 @@ static const struct st_machine csky = {
 	.runs = { { 0, 1, 31 }, { 1, 1, 15 }, { 4, 1, 14 }, { 6, 14, 0 }, { 20, 15, 16 } },
 	.pc = 2, .sp_slot = 14, .lr_slot = 15, .lr_column = 15,
 	.callee_saved = SLOTS(4, 11) | SLOTS(16, 17),
-	.plan = st_plan_by_cfi,
-	.follows_call = follows_csky_call,
+	.plan = st_plan_by_any,
+	.abi = &st_abi_csky,
 };
 
 /* The first whose prefix fits counts. */
@@ -107,6 +73,14 @@ static const struct board {
 	{ "ppc", &ppc32, &ppc32 },
 	{ "csky", &csky, &csky },
 }, *board;
+
+unsigned int st_slot_of(const struct st_machine *machine, unsigned int reg)
+{
+	for (const struct st_reg_run *run = machine->runs; run->count; run++)
+		if (reg - run->first < run->count)
+			return run->slot + reg - run->first;
+	return ST_SLOTS;
+}
 
 void st_set_machine(const char *name)
 {

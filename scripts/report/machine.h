@@ -3,6 +3,7 @@
 #ifndef REPORT_MACHINE_H
 #define REPORT_MACHINE_H
 
+#include <stacktap/unwind.h>
 #include "image.h"
 
 /* A slot is a register's number in DWARF, but for PowerPC's LR, which comes after r31. */
@@ -18,6 +19,7 @@ struct st_reg_run {
 };
 
 struct st_machine {
+	const struct st_abi *abi;
 	u16 elf_machine;
 	u8 word_size;
 	u8 code_alignment;
@@ -38,8 +40,10 @@ struct st_machine {
 
 	/* Fill in @step, as unwind.h says.  @pc has its Thumb bit if it is a return address. */
 	void (*plan)(struct st_step *step, struct st_image *image, u64 pc, bool interrupted);
-	bool (*follows_call)(struct st_image *image, u64 pc);
 };
+
+/* The slot of the register that perf calls @reg; or ST_SLOTS. */
+unsigned int st_slot_of(const struct st_machine *machine, unsigned int reg);
 
 /* @name is the board's "uname -m". */
 void st_set_machine(const char *name);

@@ -3,42 +3,48 @@
 #include <dwarf.h>
 #include <stdlib.h>
 #include <string.h>
-#include "unwind.h"
+#include "learn.h"
 
-static struct st_rule copy_rule(const Dwarf_Op *ops, size_t count)
+static struct st_location copy_rule(const Dwarf_Op *ops, size_t count)
 {
 	size_t size = count * sizeof(*ops);
 
-	return (struct st_rule){ count ? memcpy(st_alloc(size), ops, size) : NULL, count };
+	return (struct st_location){ count ? memcpy(st_alloc(size), ops, size) : NULL, count };
 }
 
-struct st_rule st_make_rule(unsigned int slot, s64 offset, bool saved)
+struct st_location st_make_location(struct st_base base, s64 offset, bool saved)
 {
-	const Dwarf_Op ops[] = {
-		{ .atom = DW_OP_bregx, .number = slot, .number2 = offset },
-		{ .atom = DW_OP_stack_value },
-	};
+	Dwarf_Op ops[4], *op = ops;
 
-	return copy_rule(ops, saved ? 1 : 2);
+	*op++ = (Dwarf_Op){
+		.atom = DW_OP_bregx, .number = base.slot, .number2 = base.indirect ? base.link : offset
+	};
+	if (base.indirect) {
+		*op++ = (Dwarf_Op){ .atom = DW_OP_deref };
+		*op++ = (Dwarf_Op){ .atom = DW_OP_plus_uconst, .number = offset };
+	}
+	if (!saved)
+		*op++ = (Dwarf_Op){ .atom = DW_OP_stack_value };
+	return copy_rule(ops, op - ops);
 }
 
-void st_add_restore(struct st_step *step, unsigned int slot, struct st_rule rule)
+void st_add_restore(struct st_step *step, unsigned int slot, struct st_location rule)
 {
 	step->restores = st_grow(step->restores, step->count, sizeof(*step->restores));
 	step->restores[step->count++] = (struct st_restore){ slot, rule };
 }
 
-void st_plan_signal_frame(struct st_step *step, u64 offset)
+void st_plan_signal_frame(struct st_step *step, struct st_base base, u64 offset)
 {
 	const struct st_machine *machine = step->machine;
-	unsigned int sp = machine->sp_slot, word = machine->word_size;
+	unsigned int word = machine->word_size;
 
 	for (const struct st_reg_run *run = machine->runs; run->count; run++)
 		for (unsigned int i = 0; i < run->count; i++)
 			st_add_restore(step, run->slot + i,
-				       st_make_rule(sp, offset + (run->first + i) * word, true));
-	step->pc = st_make_rule(sp, offset + machine->pc * word, true);
-	step->cfa = st_make_rule(sp, 0, false);
+				       st_make_location(base, offset + (run->first + i) * word, true));
+	step->pc = st_make_location(base, offset + machine->pc * word, true);
+	step->cfa = st_make_location(base, 0, false);
 	step->signal = true;
 	step->end = ST_GO_ON;
 }
@@ -58,7 +64,7 @@ static Dwarf_Frame *find_frame(const struct st_image *image, Dwarf_CFI *cfi, u64
 
 enum column { UNREADABLE, UNDEFINED, SAME, RULED };
 
-static enum column read_column(Dwarf_Frame *frame, int column, struct st_rule *rule)
+static enum column read_column(Dwarf_Frame *frame, int column, struct st_location *rule)
 {
 	Dwarf_Op room[3], *ops;
 	size_t count;
@@ -75,7 +81,7 @@ static enum column read_column(Dwarf_Frame *frame, int column, struct st_rule *r
 static void plan_registers(struct st_step *step, Dwarf_Frame *frame, int return_column)
 {
 	const struct st_machine *machine = step->machine;
-	struct st_rule rule;
+	struct st_location rule;
 
 	for (unsigned int slot = 0; slot < ST_SLOTS; slot++) {
 		int column = slot == machine->lr_slot ? machine->lr_column : (int)slot;
@@ -102,7 +108,7 @@ static enum st_end plan_frame(struct st_step *step, Dwarf_Frame *frame)
 		/* A column that libdw does not know is undefined by default, and no root. */
 		return column == step->machine->lr_column ? ST_END_ROOT : ST_END_NO_INFO;
 	case SAME:
-		step->pc = st_make_rule(column, 0, false);
+		step->pc = st_make_location((struct st_base){ .slot = column }, 0, false);
 		break;
 	case RULED:
 		break;
@@ -125,6 +131,13 @@ void st_plan_by_cfi(struct st_step *step, struct st_image *image, u64 pc, bool i
 	free(frame);
 }
 
+void st_plan_by_any(struct st_step *step, struct st_image *image, u64 pc, bool interrupted)
+{
+	st_plan_by_learning(step, image, pc, interrupted);
+	if (step->end == ST_END_NO_INFO && !step->is_start)
+		st_plan_by_cfi(step, image, pc & ~1ULL, interrupted);
+}
+
 static bool is_entry_point(const struct st_site *site)
 {
 	const struct st_symbol *symbol = st_find_symbol(site->image, site->address);
@@ -139,7 +152,8 @@ static void plan_without_image(struct st_step *step, const struct st_file *file,
 
 	/* The vDSO calls nothing outside itself, so only a signal handler returns into it. */
 	if (!interrupted && step->machine->vdso_signal_regs && !strcmp(file->path, "[board-vdso]"))
-		st_plan_signal_frame(step, step->machine->vdso_signal_regs);
+		st_plan_signal_frame(step, (struct st_base){ .slot = step->machine->sp_slot },
+				     step->machine->vdso_signal_regs);
 }
 
 /* A return address is looked up minus one, so a site's parity tells which kind it is for. */
@@ -160,7 +174,7 @@ const struct st_step *st_plan_step(const struct st_machine *machine, struct st_s
 		plan_without_image(step, site->file, interrupted);
 		return step;
 	}
-	step->called = !interrupted && machine->follows_call(site->image, pc);
+	step->called = !interrupted && st_follows_call(machine, site->image, pc);
 	if (is_entry_point(site))
 		step->end = ST_END_ROOT;
 	else

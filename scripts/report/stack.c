@@ -61,21 +61,36 @@ static void add_marker(struct st_stack *stack, enum st_end end)
 	st_add_frame(stack, (struct st_frame){ .place = markers[end] });
 }
 
-/* Return false if the chain has more to say. */
-static bool add_dump(struct st_sample *sample, const struct st_raw_stack *raw, bool has_chain)
+/* The user's frames in the chain from @i on.  A marker comes after them as a kernel frame. */
+static size_t count_user_frames(const struct st_raw_stack *raw, size_t i)
+{
+	size_t count = 0;
+
+	while (++i < raw->chain_count && chain_word(raw, i) < (u64)PERF_CONTEXT_MAX)
+		count++;
+	return count;
+}
+
+/* The board may have had more of the stack than the dump, or code that the host lacks. */
+static bool add_dump(struct st_sample *sample, const struct st_raw_stack *raw, size_t in_chain)
 {
 	const struct st_spans *mappings = st_get_mappings(sample->pid);
+	size_t before = sample->stack.count, found = 1;
 	struct st_walk walk;
 	enum st_end end;
 
 	if (!st_start_walk(&walk, &sample->regs, mappings, raw->dump, raw->dump_size))
 		return false;
-	if (has_chain && !(walk.site && walk.site->image))
-		return false;
 
 	st_add_frame(&sample->stack, name_user_frame(mappings, walk.pc));
-	while ((end = st_walk_to_caller(&walk)) == ST_GO_ON)
+	while ((end = st_walk_to_caller(&walk)) == ST_GO_ON) {
 		st_add_frame(&sample->stack, walk.site->frame);
+		found += walk.interrupted || !walk.step->signal;
+	}
+	if (end != ST_END_ROOT && found <= in_chain) {
+		sample->stack.count = before;
+		return false;
+	}
 	add_marker(&sample->stack, end);
 	return true;
 }
@@ -86,6 +101,6 @@ void st_build_stack(struct st_sample *sample, const struct st_raw_stack *raw)
 
 	sample->stack.count = 0;
 	user = add_chain(sample, raw, 0, PERF_CONTEXT_USER);
-	if (!raw->dump_size || !add_dump(sample, raw, user < raw->chain_count))
+	if (!raw->dump_size || !add_dump(sample, raw, count_user_frames(raw, user)))
 		add_chain(sample, raw, user, 0);
 }

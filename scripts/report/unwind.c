@@ -25,6 +25,16 @@ static void load_registers(struct st_walk *walk, const struct st_user_regs *regs
 	}
 }
 
+static bool is_new_thread(const struct st_user_regs *regs)
+{
+	struct st_unwind unwind = { .abi = regs->machine->abi };
+	unsigned long words[ST_UNWIND_REGS];
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		words[i] = regs->mask >> i & 1 ? regs->value[i] : 0;
+	return st_unwind_start(&unwind, words) == ST_END_ROOT;
+}
+
 bool st_start_walk(struct st_walk *walk, const struct st_user_regs *regs,
 		   const struct st_spans *mappings, const u8 *dump, u64 size)
 {
@@ -37,6 +47,7 @@ bool st_start_walk(struct st_walk *walk, const struct st_user_regs *regs,
 		.mappings = mappings,
 		.word_mask = ~0ULL >> (64 - 8 * machine->word_size),
 		.dump = dump,
+		.new_thread = is_new_thread(regs),
 	};
 	load_registers(walk, regs);
 	walk->range.low = walk->regs[machine->sp_slot];
@@ -112,6 +123,9 @@ static enum st_end leave_frame(struct st_walk *walk, u64 *pc)
 
 	if (!step)
 		return ST_END_NO_INFO;
+	if (step->syscall &&
+	    walk->regs[st_slot_of(walk->machine, walk->machine->abi->syscall_reg)] != step->syscall)
+		return ST_END_NO_INFO;
 	end = step->end;
 	if (end == ST_GO_ON)
 		end = st_evaluate_cfa(walk, step->cfa, &cfa);
@@ -120,10 +134,10 @@ static enum st_end leave_frame(struct st_walk *walk, u64 *pc)
 	if (end != ST_GO_ON)
 		return end;
 
-	/* A signal may have come on another stack, and an interrupted function has no frame yet. */
+	/* A signal may have come on another stack, and a function may call without a frame. */
 	restore_registers(walk, cfa);
-	return step->signal || *sp > old_sp || (walk->interrupted && *sp == old_sp) ?
-	       ST_GO_ON : ST_END_BOUNDS;
+	return step->signal || *sp > old_sp ||
+	       (*sp == old_sp && (walk->interrupted || *pc != walk->pc)) ? ST_GO_ON : ST_END_BOUNDS;
 }
 
 enum st_end st_walk_to_caller(struct st_walk *walk)
@@ -131,7 +145,7 @@ enum st_end st_walk_to_caller(struct st_walk *walk)
 	enum st_end end;
 	u64 pc;
 
-	end = leave_frame(walk, &pc);
+	end = walk->new_thread ? ST_END_ROOT : leave_frame(walk, &pc);
 	if (end != ST_GO_ON)
 		return end;
 	if (walk->machine->has_pac)
@@ -146,5 +160,7 @@ enum st_end st_walk_to_caller(struct st_walk *walk)
 		return ST_END_NO_INFO;
 	if (!walk->site)
 		return ST_END_NO_INFO;
+	if (walk->step->is_start)
+		return ST_END_ROOT;
 	return ++walk->depth < MAX_DEPTH ? ST_GO_ON : ST_END_DEPTH;
 }

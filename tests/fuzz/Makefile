@@ -8,7 +8,7 @@
 # next.  An input that fails is left in DIR/failed: mend the fault, then move the
 # input to corpus/NAME under a name that says what it shows.
 
-FUZZERS := arm arm64 csky powerpc lists capture text
+FUZZERS := arm arm64 csky powerpc learn lists capture text
 MINUTES := 10
 O := $(or $(STACKTAP_CACHE),$(HOME)/.cache/stacktap)/build/fuzz
 CC := clang
@@ -27,7 +27,8 @@ csky := $(walker) $(sort $(csky_walk) $(csky_user))
 powerpc := $(walker) $(sort $(powerpc_walk) $(powerpc_user))
 lists := $(addprefix module/,source/catalog.c source/selection.c \
 	   control/lists.c control/parse.c control/why.c)
-capture := $(reader) $(arm_scan) $(arm_ehabi) arch/arm/prologue.c
+learn := tests/fuzz/input.c $(unwind)
+capture := $(reader) $(unwind) $(arm_ehabi)
 text := $(capture)
 
 # Only the product's own branches steer a run.

@@ -7,7 +7,7 @@ endif
 
 TOP := ../..
 HEADERS := $(wildcard $(addprefix $(TOP)/,tests/host/*.h tests/host/include/*/*.h tests/fuzz/*.h \
-	     include/*/*.h scripts/include/*/*.h scripts/report/*.h arch/*/*.h))
+	     include/*/*.h scripts/include/*/*.h scripts/report/*.h arch/*/*.h module/unwind/*.h))
 
 # Each of these headers is made here, as one line that includes shim/kernel.h.
 SHIMMED := $(patsubst %,$(O)/include/%.h,asm/local stacktap/arch stacktap/compat user \
@@ -46,6 +46,8 @@ powerpc_user := $(powerpc_scan) arch/powerpc/user_walk.c
 csky_scan := arch/csky/scan.c arch/csky/insn.c
 csky_walk := $(csky_scan) arch/csky/walk.c
 csky_user := $(csky_scan) arch/csky/user_walk.c
+unwind := $(patsubst $(TOP)/%,%,$(wildcard $(TOP)/module/unwind/*.c $(TOP)/arch/*/user_insn.c))
+unwind += arch/arm/a32.c arch/arm/t32.c arch/csky/insn.c
 ring := module/store/ring.c
 repeats := $(ring)
 sums := module/store/sums.c
