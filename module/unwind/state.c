@@ -56,6 +56,7 @@ void st_state_init(struct st_state *state, const struct st_abi *abi)
 	state->forgetful = false;
 	state->popped = false;
 	state->has_popped = false;
+	state->left = false;
 	state->dynamic = false;
 	state->new_stack = false;
 	for (reg = 0; reg < abi->nr_regs; reg++)
@@ -185,6 +186,7 @@ static void set_sp(struct st_state *state, const struct st_abi *abi, union st_va
 	state->regs[abi->sp] = value;
 	if (state->popped) {
 		state->has_popped = true;
+		state->left |= st_comparable(value, st_initial(abi->sp)) && value.offset >= 0;
 		drop_slots_below(state, st_value_add(value, -abi->red_zone));
 	}
 }
