@@ -20,7 +20,10 @@ stacktap-$(CONFIG_EVENT_TRACING) += $(addprefix module/source/,systems.o tracepo
 stacktap-$(CONFIG_TRACEPOINTS) += $(addprefix module/source/,hook.o offcpu.o)
 stacktap-$(CONFIG_KPROBES) += module/source/kprobe.o
 stacktap-y += $(addprefix module/sample/,filter.o sampler.o throttle.o user.o)
-stacktap-y += $(addprefix module/maps/,build_id.o notes.o scribe.o spaces.o survey.o)
+stacktap-y += $(addprefix module/user/,blocking.o code.o copy.o elf.o file.o finish.o handle.o)
+stacktap-y += $(addprefix module/user/,memory.o mm.o rules.o snapshot.o vma.o walk.o worker.o)
+stacktap-y += $(addprefix module/unwind/,flow.o learn.o ranges.o roots.o rule.o search.o state.o)
+stacktap-y += $(addprefix module/unwind/,step.o text.o)
 stacktap-y += $(addprefix module/store/,keeper.o ring.o stats.o store.o sums.o wake.o)
 stacktap-y += $(addprefix module/output/,buf.o departed.o expire.o fold.o folded.o merge.o)
 stacktap-y += $(addprefix module/output/,pipe.o stack.o symbol.o text.o)
@@ -39,8 +42,8 @@ ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
 # Every sample runs these.  They set all that they read, and no input indexes their arrays.
-hot := module/sample/sampler module/sample/user
-hot += $(addprefix arch/$(SRCARCH)/,kernel walk user user_walk)
+hot := module/sample/sampler module/sample/user module/user/walk module/unwind/step
+hot += $(addprefix arch/$(SRCARCH)/,kernel walk user)
 lean := -fno-stack-protector $(call cc-option,-ftrivial-auto-var-init=uninitialized)
 $(foreach name,$(hot),$(eval CFLAGS_$(name).o += $(lean)))
 

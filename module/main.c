@@ -4,14 +4,13 @@
  *
  * A sample flows one way, through the folders of this one:
  *
- *	source/ -> sample/ (with arch/) -> store/ -> output/
+ *	source/ -> sample/ (with arch/, user/ and unwind/) -> store/ -> output/
  *
  * and control/ sets them all up.
  */
 #include <linux/module.h>
 #include <stacktap/arch.h>
 #include <stacktap/filter.h>
-#include <stacktap/maps.h>
 #include <stacktap/sample.h>
 #include <stacktap/settings.h>
 #include <stacktap/store.h>
@@ -35,9 +34,8 @@ static const struct step {
 	bool always;
 } steps[] = {
 	{ st_arch_init, st_arch_exit },
-	{ st_user_memos_init, st_user_memos_exit },
 	{ NULL, st_filter_exit },
-	{ NULL, st_maps_exit },
+	{ st_user_init, st_user_exit },
 	{ st_events_init, st_events_free, true },
 	{ st_store_init, st_store_exit },
 	{ st_departed_init, st_departed_exit },

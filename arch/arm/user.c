@@ -3,7 +3,6 @@
 #include <linux/mm.h>
 #include <stacktap/arch_user.h>
 #include <asm/cputype.h>
-#include "user_walk.h"
 
 /* The result of an address translation, in its short form and in LPAE's. */
 #define PAR_FAULT		BIT(0)
@@ -12,6 +11,8 @@
 #define PAR_SHORT_DEVICE	GENMASK(5, 4)
 #define PAR_LONG_ADDRESS	GENMASK_ULL(39, 12)
 #define PAR_LONG_OUTER		GENMASK_ULL(63, 60)
+
+#define BURST			64
 
 /* Ordinary pages all have one memory type.  LPAE's sections have these bits in the same places. */
 static bool entry_is_normal(pteval_t entry)
@@ -98,10 +99,42 @@ bool st_page_is_normal(unsigned long addr)
 	return entry_is_normal(entry) && pmd_val(READ_ONCE(*hook)) == pmd_val(table);
 }
 
-enum st_end st_walk_user(const struct pt_regs *regs, struct st_user_view *view,
-			 struct st_trace *trace)
+/* Copy 64 bytes at a time, up to @end or a fault.  Returns where it got to. */
+static void *copy_bursts(void *to, const void __user *from, const void *end)
 {
-	return st_arm_walk_user((const u32 *)regs->uregs, view, trace);
+	asm volatile("1:	ldmia	%1!, {r3-r6, r8-r10, ip}\n"
+		     "	stmia	%0!, {r3-r6, r8-r10, ip}\n"
+		     "2:	ldmia	%1!, {r3-r6, r8-r10, ip}\n"
+		     "	stmia	%0!, {r3-r6, r8-r10, ip}\n"
+		     "	cmp	%0, %2\n"
+		     "	bne	1b\n"
+		     "3:	.pushsection __ex_table, \"a\"\n"
+		     "	.align	3\n"
+		     "	.long	1b, 3b, 2b, 3b\n"
+		     "	.popsection"
+		     : "+&r" (to), "+&r" (from) : "r" (end)
+		     : "r3", "r4", "r5", "r6", "r8", "r9", "r10", "ip", "cc", "memory");
+	return to;
+}
+
+/*
+ * The kernel's copy loads single words, and in the Raspberry Pi's kernel it takes the mmap
+ * lock.  This one copies only whole, aligned words, which is all that a stack has.
+ */
+unsigned long st_copy_from_user(void *to, const void __user *from, unsigned long size)
+{
+	unsigned long done = 0, opened;
+
+	if (!IS_ALIGNED((unsigned long)to | (unsigned long)from, sizeof(u32)))
+		return size;
+	opened = st_user_open();
+	if (size >= BURST)
+		done = copy_bursts(to, from, to + round_down(size, BURST)) - to;
+	for (; size - done >= sizeof(u32); done += sizeof(u32))
+		st_load_user(*(u32 *)(to + done), from + done, fault);
+fault:
+	st_user_close(opened);
+	return size - done;
 }
 
 /* perf numbers r0 to r15 as they are saved. */

@@ -7,6 +7,7 @@
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 #include <asm/perf_regs.h>
+#include <stacktap/unwind.h>
 
 #define ST_USER_REGS	PERF_REG_ARM_MAX
 
@@ -29,6 +30,25 @@ static inline unsigned long st_user_thread_pointer(const struct pt_regs *regs)
 {
 	return current_thread_info()->tp_value[0];
 }
+
+static inline const struct st_abi *st_user_abi(const struct pt_regs *regs)
+{
+	return &st_abi_arm;
+}
+
+static inline const unsigned long *st_user_unwind_regs(const struct pt_regs *regs,
+						       unsigned long *room)
+{
+	return regs->uregs;
+}
+
+#ifdef CONFIG_KUSER_HELPERS
+#define ST_VECTORS	0xffff0000UL
+#define st_user_gate()	((struct st_range){ ST_VECTORS, ST_VECTORS + PAGE_SIZE })
+#endif
+
+unsigned long st_copy_from_user(void *to, const void __user *from, unsigned long size);
+#define st_copy_from_user	st_copy_from_user
 
 /* The tables switch before current does, or, on a CPU without ASIDs, some time after. */
 static inline bool st_user_reachable(void)

@@ -18,7 +18,6 @@
 #define MAX_RUN		32
 
 #define A32_MOV_LR_PC	0x01a0e00f
-#define T16_ADD_LR	0x4486
 
 static u32 bits(u32 opcode, unsigned int high, unsigned int low)
 {
@@ -196,62 +195,6 @@ static void decode_a32(struct st_decoder *decoder, u32 addr, struct st_user_insn
 	}
 }
 
-/* An instruction ends with any halfword that could not begin a wide one. */
-static bool is_boundary(struct st_decoder *decoder, u32 addr)
-{
-	unsigned int run = 0;
-
-	if (st_fetch16(decoder, addr - 2) >= FIRST_NEGATIVE)
-		return true;
-	while (run < MAX_RUN && st_fetch16(decoder, addr - 2 - 2 * run) >= FIRST_WIDE)
-		run++;
-	return run % 2 == 0;
-}
-
-/* A table's size is known only where "cmp; bhi" guards it, and ends at @guard. */
-static void set_table(struct st_decoder *decoder, struct st_user_insn *insn, u32 guard, u8 index,
-		      u32 table, u8 case_size)
-{
-	u32 last = st_fetch16(decoder, guard - 2), wide = st_fetch16(decoder, guard - 4);
-
-	jump(insn, ST_JUMP_SWITCH);
-	if ((wide & 0xfbc0) == 0xf200 && (last & 0xd000) == 0x8000)
-		guard -= 4;
-	else if (last >> 8 == 0xd8)
-		guard -= 2;
-	else
-		return;
-
-	last = st_fetch16(decoder, guard - 2);
-	wide = st_fetch16(decoder, guard - 4);
-	if ((wide == (0xf1b0U | index) && last >> 8 == 0x0f) ||
-	    (index < 8 && last >> 8 == (0x28U | index)))
-		insn->nr_cases = (last & 0xff) + 1;
-	insn->target = table;
-	insn->case_size = case_size;
-}
-
-/* GCC's switch with a case behind it: "adr a, table; ldr b, [a, i, lsl #2]; add a, b; bx a". */
-static void decode_word_table(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn)
-{
-	u32 adr = st_fetch16(decoder, addr - 8), load = st_fetch16(decoder, addr - 4);
-
-	if (adr >> 8 == (0xa0U | insn->rn) && st_fetch16(decoder, addr - 6) == (0xf850U | insn->rn) &&
-	    (load & 0x0ff0) == 0x0020 && st_fetch16(decoder, addr - 2) >> 8 == 0x44)
-		set_table(decoder, insn, addr - 8, load & 0xf, ((addr - 4) & ~3) + 4 * (adr & 0xff), 4);
-}
-
-static u32 find_case(struct st_decoder *decoder, const struct st_user_insn *insn, unsigned int nr)
-{
-	u32 entry = (insn->target & ~ST_THUMB) + nr * insn->case_size;
-
-	if (insn->case_size == 4)
-		return insn->target + st_fetch32(decoder, entry);
-	if (insn->case_size == 2)
-		return insn->target + 2 * st_fetch16(decoder, entry);
-	return insn->target + 2 * (st_fetch16(decoder, entry) >> 8 * (entry & 1) & 0xff);
-}
-
 static void refine_t16(struct st_decoder *decoder, u32 opcode, u32 pc, struct st_user_insn *insn)
 {
 	u8 low = opcode & 7, middle = bits(opcode, 5, 3), high = bits(opcode, 10, 8);
@@ -270,13 +213,6 @@ static void refine_t16(struct st_decoder *decoder, u32 opcode, u32 pc, struct st
 			jump(insn, ST_JUMP_SWITCH);
 		else
 			set_sum(insn, wide, wide, bits(opcode, 6, 3), false);
-		break;
-	case 0x47:			/* BX */
-		if (insn->op == ST_DO_ADD && insn->rn < 8)
-			decode_word_table(decoder, pc - 4, insn);
-		else if (insn->op == ST_DO_ADD && (st_fetch16(decoder, pc - 6) & ~0x78) == T16_ADD_LR &&
-			 is_boundary(decoder, pc - 6))
-			jump(insn, ST_JUMP_SWITCH);
 		break;
 	case 0x48 ... 0x4f:		/* LDR */
 		load_literal(decoder, insn, high, pc, BIT(23), 4 * (opcode & 0xff));
@@ -309,10 +245,7 @@ static void refine_t32(struct st_decoder *decoder, u32 opcode, u32 pc, struct st
 	} else if ((opcode & 0xff7f0000) == 0xe95f0000) {		/* LDRD */
 		set_literal(insn, pc, opcode, 4 * (opcode & 0xff), 8);
 	} else if ((opcode & 0xfff0ffe0) == 0xe8d0f000) {		/* TBB, TBH */
-		if (rn == ST_PC)
-			set_table(decoder, insn, pc - 4, opcode & 0xf, pc, opcode & BIT(4) ? 2 : 1);
-		else
-			jump(insn, ST_JUMP_SWITCH);
+		jump(insn, ST_JUMP_SWITCH);
 	} else if (rd == ST_PC) {
 		return;
 	} else if ((opcode & 0xffeff000) == 0xf04f0000 && field < 0x100) {	/* MOV */
@@ -355,9 +288,6 @@ static void decode_thumb(struct st_decoder *decoder, u32 addr, struct st_user_in
 	/* No compiler makes "movs r0, r0", and it is the upper half of most literals. */
 	if (!opcode)
 		insn->op = ST_DO_STOP;
-	/* A literal may look like an IT instruction, but no prologue is conditional. */
-	if (insn->op == ST_DO_STORE && insn->rn == ST_SP && insn->writeback)
-		state = 0;
 	if (state)
 		insn->cond = state >> 4 < ST_COND_ALWAYS ? state >> 4 : ST_COND_ALWAYS;
 	decoder->it_state = is_it(opcode) ? opcode : advance_it(state);
@@ -371,9 +301,20 @@ static void decode(struct st_decoder *decoder, u32 addr, struct st_user_insn *in
 		decode_a32(decoder, addr, insn);
 }
 
+/* An instruction ends with any halfword that could not begin a wide one. */
+static bool is_boundary(struct st_decoder *decoder, u32 addr)
+{
+	unsigned int run = 0;
+
+	if (st_fetch16(decoder, addr - 2) >= FIRST_NEGATIVE)
+		return true;
+	while (run < MAX_RUN && st_fetch16(decoder, addr - 2 - 2 * run) >= FIRST_WIDE)
+		run++;
+	return run % 2 == 0;
+}
+
 static bool synchronize(struct st_decoder *decoder, u32 addr)
 {
-	struct st_user_insn insn;
 	u32 at;
 
 	if (!(addr & ST_THUMB))
@@ -383,13 +324,9 @@ static bool synchronize(struct st_decoder *decoder, u32 addr)
 
 		if (!is_it(st_fetch16(decoder, at)) || !is_boundary(decoder, at))
 			continue;
-		decoder->it_state = state;
-		for (at += 2; addr - at - 1 < IT_REACH; at += insn.size) {
-			insn = (struct st_user_insn){};
-			decode_thumb(decoder, at, &insn);
-		}
-		if (at != addr)
-			decoder->it_state = 0;
+		for (at += 2; addr - at - 1 < IT_REACH; state = advance_it(state))
+			at += st_fetch16(decoder, at) >= FIRST_WIDE ? 4 : 2;
+		decoder->it_state = at == addr ? state : 0;
 		break;
 	}
 	return is_boundary(decoder, addr);
@@ -460,8 +397,7 @@ static const struct st_isa isa = {
 	.decode = decode,
 	.classify = classify,
 	.sync = synchronize,
-	.find_case = find_case,
-	.prologue_reach = 10,
+	.prologue_reach = 4,
 };
 
 const struct st_abi st_abi_arm = {

@@ -1,19 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the user walker must know of the running kernel: registers and page tables. */
 #include <linux/mm.h>
-#include <asm/ucontext.h>
 #include <stacktap/arch_user.h>
-#include "../arm/user_walk.h"
-#include "user_walk.h"
 
 #define TTBR_TABLE		GENMASK(47, 1)
 #define PAR_FAULT		BIT(0)
 /* Outer write-back.  Devices are mapped as anything else, frame buffers too. */
 #define PAR_WRITE_BACK		GENMASK(63, 62)
 #define PERF_REG_COMPAT_PC	15
-
-static_assert(sizeof(siginfo_t) + sizeof(struct ucontext) == ST_SIGFRAME_SIZE);
-static_assert(sizeof(siginfo_t) + offsetof(struct ucontext, uc_mcontext.regs) == ST_SIGFRAME_REGS);
 
 /* With software PAN, each access installs the task's own table. */
 bool st_user_reachable(void)
@@ -38,27 +32,13 @@ bool st_page_is_normal(unsigned long addr)
 	return (par & (PAR_FAULT | PAR_WRITE_BACK)) == PAR_WRITE_BACK;
 }
 
-static noinline enum st_end walk_compat(const struct pt_regs *regs, struct st_user_view *view,
-					struct st_trace *trace)
+/* r0 to r15 and then the PSR, as an ARM kernel saves them. */
+const unsigned long *st_compat_unwind_regs(const struct pt_regs *regs, unsigned long *room)
 {
-	u32 narrow[ST_ARM_USER_WORDS];
-	unsigned int i;
-
-	for (i = 0; i < PERF_REG_COMPAT_PC; i++)
-		narrow[i] = regs->regs[i];
-	narrow[i++] = regs->pc;
-	narrow[i] = regs->pstate;
-	return st_arm_walk_user(narrow, view, trace);
-}
-
-enum st_end st_walk_user(const struct pt_regs *regs, struct st_user_view *view,
-			 struct st_trace *trace)
-{
-	struct st_user_start start = { regs->pc, regs->sp, regs->regs[29], regs->regs[30] };
-
-	if (IS_ENABLED(CONFIG_COMPAT) && st_user_is_32bit(regs))
-		return walk_compat(regs, view, trace);
-	return st_walk_user_records(&start, TASK_SIZE_64 - 1, view, trace);
+	memcpy(room, regs->regs, PERF_REG_COMPAT_PC * sizeof(*room));
+	room[PERF_REG_COMPAT_PC] = regs->pc;
+	room[PERF_REG_COMPAT_PC + 1] = regs->pstate;
+	return room;
 }
 
 /* As perf has it, a 32-bit task's SP, LR and PC stand in both architectures' places. */

@@ -6,6 +6,7 @@
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 #include <asm/perf_regs.h>
+#include <stacktap/unwind.h>
 
 #define ST_USER_REGS	PERF_REG_ARM64_MAX
 
@@ -28,6 +29,23 @@ static inline unsigned long st_user_thread_pointer(const struct pt_regs *regs)
 {
 	return st_user_is_32bit(regs) ? current->thread.uw.tp_value : read_sysreg(tpidr_el0);
 }
+
+static inline const struct st_abi *st_user_abi(const struct pt_regs *regs)
+{
+	return st_user_is_32bit(regs) ? &st_abi_arm : &st_abi_arm64;
+}
+
+const unsigned long *st_compat_unwind_regs(const struct pt_regs *regs, unsigned long *room);
+
+static inline const unsigned long *st_user_unwind_regs(const struct pt_regs *regs,
+						       unsigned long *room)
+{
+	if (st_user_is_32bit(regs))
+		return st_compat_unwind_regs(regs, room);
+	return (const unsigned long *)&regs->user_regs;
+}
+
+#define st_user_pc_mask()	(TASK_SIZE_64 - 1)
 
 bool st_user_reachable(void);
 

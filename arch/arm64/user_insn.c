@@ -202,10 +202,7 @@ static void decode_indirect(struct st_decoder *decoder, u32 opcode, u32 addr,
 	switch (bits(opcode, 23, 21)) {
 	case 0:
 		st_set_add(insn, PC, rn, 0);
-		if ((st_fetch32(decoder, addr - 4) & 0xff00001f) == (0x8b000000 | rn))	/* ADD */
-			insn->jump = ST_JUMP_SWITCH;
-		else if (is_tail_call(decoder, addr, rn))
-			insn->jump = ST_JUMP_TAIL_CALL;
+		insn->jump = is_tail_call(decoder, addr, rn) ? ST_JUMP_TAIL_CALL : ST_JUMP_ANY;
 		break;
 	case 1:
 		insn->op = ST_DO_CALL;

@@ -4,8 +4,6 @@
 #include <asm/perf_regs.h>
 #include <stacktap/arch_user.h>
 #include <stacktap/compat.h>
-#include "insn.h"
-#include "user_walk.h"
 
 static_assert(ST_USER_REGS == PERF_REG_CSKY_MAX);
 static_assert(sizeof(struct pt_regs) == ST_USER_REGS * sizeof(u32));
@@ -26,14 +24,6 @@ bool st_page_is_normal(unsigned long addr)
 		return false;
 	pte = READ_ONCE(*pte_offset_kernel(&pmd, addr));
 	return pte_present(pte) && (pte_val(pte) & _PAGE_CACHE) && pfn_valid(pte_pfn(pte));
-}
-
-enum st_end st_walk_user(const struct pt_regs *regs, struct st_user_view *view,
-			 struct st_trace *trace)
-{
-	struct st_user_start start = { regs->pc, regs->usp, regs->regs[ST_FP - 4], regs->lr };
-
-	return st_walk_user_records(&start, view, trace);
 }
 
 void st_save_user_regs(const struct pt_regs *regs, unsigned long *to)

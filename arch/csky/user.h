@@ -4,6 +4,7 @@
 #define STACKTAP_CSKY_USER_H
 
 #include <linux/ptrace.h>
+#include <stacktap/unwind.h>
 #include "user_regs.h"
 
 static inline bool st_user_is_32bit(const struct pt_regs *regs)
@@ -24,6 +25,17 @@ static inline unsigned long st_user_sp(const struct pt_regs *regs)
 static inline unsigned long st_user_thread_pointer(const struct pt_regs *regs)
 {
 	return regs->tls;
+}
+
+static inline const struct st_abi *st_user_abi(const struct pt_regs *regs)
+{
+	return &st_abi_csky;
+}
+
+static inline const unsigned long *st_user_unwind_regs(const struct pt_regs *regs,
+						       unsigned long *room)
+{
+	return (const unsigned long *)regs;
 }
 
 bool st_user_reachable(void);

@@ -4,12 +4,9 @@
 #include <asm/pte-walk.h>
 #include <stacktap/arch_user.h>
 #include "context.h"
-#include "user_walk.h"
 
-/* Before Linux 5.13, entry code may leave r13 and those above it unsaved. */
-#ifndef FULL_REGS
-#define FULL_REGS(regs)	true
-#endif
+/* From 3,328 bytes on the kernel copies by vector registers, which a probe may find in use. */
+#define LONGEST_COPY	3072
 
 static_assert(offsetof(struct pt_regs, ccr) == PERF_REG_POWERPC_CCR * sizeof(long));
 
@@ -32,14 +29,17 @@ bool st_page_is_normal(unsigned long addr)
 	return pte_present(pte) && !pte_ci(pte) && pfn_valid(pte_pfn(pte));
 }
 
-enum st_end st_walk_user(const struct pt_regs *regs, struct st_user_view *view,
-			 struct st_trace *trace)
+unsigned long st_copy_from_user(void *to, const void __user *from, unsigned long size)
 {
-	struct st_user_start start = {
-		st_user_pc(regs), st_user_sp(regs), st_user_word(regs, regs->link)
-	};
+	unsigned long done = 0, left = 0;
 
-	return st_walk_user_frames(&start, st_user_is_32bit(regs) ? 4 : 8, view, trace);
+	while (done < size && !left) {
+		unsigned long part = min_t(unsigned long, size - done, LONGEST_COPY);
+
+		left = raw_copy_from_user(to + done, from + done, part);
+		done += part - left;
+	}
+	return size - done;
 }
 
 static bool was_saved(const struct pt_regs *regs, unsigned int reg)

@@ -6,8 +6,16 @@
 #include <linux/sched.h>
 #include <linux/uaccess.h>
 #include <asm/perf_regs.h>
+#include <stacktap/unwind.h>
 
 #define ST_USER_REGS	PERF_REG_POWERPC_MAX
+
+#define ST_USER_CODE_BIG_ENDIAN	IS_ENABLED(CONFIG_CPU_BIG_ENDIAN)
+
+/* Before Linux 5.13, entry code may leave r13 and those above it unsaved. */
+#ifndef FULL_REGS
+#define FULL_REGS(regs)	true
+#endif
 
 /* The thread pointer is biased, so that signed offsets reach further. */
 #define ST_TLS_BIAS	0x7000
@@ -36,6 +44,25 @@ static inline unsigned long st_user_thread_pointer(const struct pt_regs *regs)
 {
 	return st_user_word(regs, regs->gpr[st_user_is_32bit(regs) ? 2 : 13] - ST_TLS_BIAS);
 }
+
+static inline const struct st_abi *st_user_abi(const struct pt_regs *regs)
+{
+	return IS_ENABLED(CONFIG_PPC64) && !st_user_is_32bit(regs) ? &st_abi_ppc64 : &st_abi_ppc32;
+}
+
+void st_save_user_regs(const struct pt_regs *regs, unsigned long *to);
+
+static inline const unsigned long *st_user_unwind_regs(const struct pt_regs *regs,
+						       unsigned long *room)
+{
+	if (FULL_REGS(regs))
+		return (const unsigned long *)regs;
+	st_save_user_regs(regs, room);
+	return room;
+}
+
+unsigned long st_copy_from_user(void *to, const void __user *from, unsigned long size);
+#define st_copy_from_user	st_copy_from_user
 
 bool st_user_reachable(void);
 

@@ -186,12 +186,12 @@ static void decode_branch(struct st_decoder *decoder, u32 word, u32 addr, struct
 {
 	u32 target = opcode(word) == PO_XL || word & INSN_ABSOLUTE ? 0 : addr + displacement(word);
 
-	if (gets_pc(word) && (word >> 16 == BCL_20_31 || is_mflr(st_fetch32(decoder, addr + 4)))) {
+	if (gets_pc(word)) {
 		clobber(insn, LR);
 	} else if (word >> 16 == BCL_20_31) {
 		st_set_branch(insn, ST_DO_BRANCH, target, false);
 		clobber(insn, LR);
-	} else if (word & INSN_LINK) {
+	} else if (is_call(word)) {
 		if (!target || !is_wide(decoder) || !decode_save_routine(decoder, addr, target, insn))
 			st_set_branch(insn, ST_DO_CALL, target, is_conditional(word));
 	} else if (opcode(word) != PO_XL) {

@@ -9,7 +9,7 @@
 #define STACKTAP_ARCH_USER_H
 
 #include <linux/ptrace.h>
-#include <stacktap/user_view.h>
+#include <stacktap/unwind.h>
 
 /*
  * The folder's user.h defines ST_USER_REGS, the number of registers in perf's
@@ -20,14 +20,17 @@
  *	unsigned long st_user_sp(const struct pt_regs *regs);
  *	unsigned long st_user_thread_pointer(const struct pt_regs *regs);
  *
+ * these for the unwinder, whose registers may be put in @room, of ST_USER_REGS words:
+ *
+ *	const struct st_abi *st_user_abi(const struct pt_regs *regs);
+ *	const unsigned long *st_user_unwind_regs(const struct pt_regs *regs,
+ *						 unsigned long *room);
+ *
  * and one that says whether user memory may be touched just now: the live page
  * tables are this task's, which in a context switch they are not, and a fault
  * cannot deadlock.
  *
  *	bool st_user_reachable(void);
- *
- * The folder may define st_user_faults_are_safe(), which is false if a fault can
- * deadlock in code that has no tracepoint and that only a kprobe reaches.
  *
  * Access is opened once for a whole walk, which reads by the third of these:
  *
@@ -37,16 +40,34 @@
  */
 #include <user.h>
 
+/* The folder may define each of the following otherwise. */
+
+/* False if a fault can deadlock in code that has no tracepoint, which only a kprobe reaches. */
 #ifndef st_user_faults_are_safe
 #define st_user_faults_are_safe()	true
 #endif
 
+/* As raw_copy_from_user().  The usual copy may take a lock, and clears what it could not read. */
+#ifndef st_copy_from_user
+#define st_copy_from_user		raw_copy_from_user
+#endif
+
+/* The bits of a return address that are no signature. */
+#ifndef st_user_pc_mask
+#define st_user_pc_mask()		ULONG_MAX
+#endif
+
+/* A page of the kernel's that every process can execute, and that is in no VMA. */
+#ifndef st_user_gate
+#define st_user_gate()			((struct st_range){})
+#endif
+
+#ifndef ST_USER_CODE_BIG_ENDIAN
+#define ST_USER_CODE_BIG_ENDIAN		false
+#endif
+
 /* Whether the page of this user address is present and normal memory.  Access is open. */
 bool st_page_is_normal(unsigned long addr);
-
-/* Add the callers of st_user_pc(), which is in @trace already. */
-enum st_end st_walk_user(const struct pt_regs *regs, struct st_user_view *view,
-			 struct st_trace *trace);
 
 /* Fill ST_USER_REGS words in perf's numbering.  One that was not saved is zero. */
 void st_save_user_regs(const struct pt_regs *regs, unsigned long *to);

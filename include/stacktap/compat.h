@@ -127,6 +127,24 @@ static inline const struct path *st_file_user_path(struct file *file)
 #endif
 }
 
+static inline struct timespec64 st_inode_mtime(const struct inode *inode)
+{
+#if ST_KERNEL_BEFORE(6, 7)
+	return inode->i_mtime;
+#else
+	return inode_get_mtime(inode);
+#endif
+}
+
+static inline struct timespec64 st_inode_ctime(const struct inode *inode)
+{
+#if ST_KERNEL_BEFORE(6, 6)
+	return inode->i_ctime;
+#else
+	return inode_get_ctime(inode);
+#endif
+}
+
 /* A number that changes when code is mapped or unmapped, though not always when it is swapped. */
 static inline unsigned long st_mm_stamp(const struct mm_struct *mm)
 {

@@ -47,8 +47,6 @@ struct st_user_insn {
 	bool writes_back_rm;	/* @rm is added to @rn, before a store or after a load */
 	bool is_nop;
 	u8 literal_size;	/* of the data at @target, if it reads some from among the code */
-	u16 nr_cases;		/* of a switch whose table is known to be at @target */
-	u8 case_size;
 	u8 nr_regs;
 	u8 regs[16];		/* ST_NO_REG stands for a word of no interest */
 	s32 imm;
@@ -85,9 +83,6 @@ struct st_isa {
 	 * also sets the IT state.
 	 */
 	bool (*sync)(struct st_decoder *decoder, u32 addr);
-	/* Where a switch leads, if @decode ever gives it @nr_cases. */
-	u32 (*find_case)(struct st_decoder *decoder, const struct st_user_insn *insn,
-			 unsigned int nr);
 	/* How many instructions may stand between the first and the last of a prologue. */
 	u8 prologue_reach;
 };

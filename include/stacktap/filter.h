@@ -12,7 +12,10 @@
 
 enum { ST_BY_PID = 1, ST_BY_TID = 2, ST_BY_CPU = 4, ST_BY_COMM = 8, ST_BY_PERIOD = 16 };
 
-enum st_thread { ST_SCRIBE, ST_KEEPER, ST_THREADS };
+enum st_thread { ST_WORKER, ST_KEEPER, ST_THREADS };
+
+/* Not NULL, which a task has for its struct pid late in its exit. */
+#define ST_NO_READER	((const struct pid *)-1L)
 
 /* Each field may change under a hit.  A bitmap, once there, stays. */
 struct st_filter {
@@ -71,14 +74,14 @@ bool st_filter_passes(void);
 /* The weight of this hit of @event, which is 0 if the period passes over it. */
 unsigned int st_filter_weigh(struct st_event *event);
 
-/* Whether this is our own doing.  A task loses its struct pid late in its exit. */
+/* Whether this is our own doing.  The worker borrows an mm now and then. */
 static __always_inline bool st_is_self(void)
 {
 	struct task_struct *task = current;
 	const struct pid *reader = READ_ONCE(st_filter.reader);
-	bool ours = task->mm ? task_pid(task) == reader :
-			       task == READ_ONCE(st_filter.threads[ST_SCRIBE]) ||
-			       task == READ_ONCE(st_filter.threads[ST_KEEPER]);
+	bool ours = !(task->flags & PF_KTHREAD) ? task_pid(task) == reader :
+		    task == READ_ONCE(st_filter.threads[ST_WORKER]) ||
+		    task == READ_ONCE(st_filter.threads[ST_KEEPER]);
 
 	return unlikely(ours) && in_task() && !READ_ONCE(st_filter.self);
 }
@@ -86,7 +89,7 @@ static __always_inline bool st_is_self(void)
 /* These name the tasks whose own hits are not sampled, or NULL.  They take no reference. */
 static inline void st_filter_set_reader(const struct pid *reader)
 {
-	WRITE_ONCE(st_filter.reader, reader);
+	WRITE_ONCE(st_filter.reader, reader ?: ST_NO_READER);
 }
 
 static inline void st_filter_set_thread(enum st_thread which, const struct task_struct *thread)

@@ -7,7 +7,6 @@
 #define STACKTAP_OUTPUT_H
 
 #include <linux/fs.h>
-#include <stacktap/maps.h>
 #include <stacktap/sample.h>
 #include <stacktap/symbol.h>
 
@@ -23,11 +22,12 @@ struct st_entry {
 struct st_merge {
 	u64 horizon;
 	u64 last_time;
+	bool stalled;		/* the next sample waits for the worker */
 };
 
 void st_merge_begin_batch(struct st_merge *merge);
-/* False once the batch is over.  The entry stays until it is consumed. */
-bool st_merge_peek(const struct st_merge *merge, struct st_entry *entry);
+/* False once the batch is over, or has stalled.  The entry stays until it is consumed. */
+bool st_merge_peek(struct st_merge *merge, struct st_entry *entry);
 void st_merge_consume(struct st_merge *merge, const struct st_entry *entry);
 
 /* A kernel stack as it is shown. */
@@ -44,7 +44,7 @@ int st_stack_resolve(struct st_stack *stack, const struct st_sample *sample);
 
 /* A user stack as it is shown.  With no frames it has no marker either. */
 struct st_user_stack {
-	const struct st_note *note;	/* NULL if there is none */
+	const struct st_snapshot *snapshot;	/* NULL if there is none */
 	unsigned int count;
 	unsigned int unnamed;
 	enum st_end end;
@@ -113,9 +113,8 @@ void st_pipe_forget(void);
 void st_pipe_let_go(void);
 bool st_pipe_is_open(void);
 
-/* No sample from before @time is left in a ring, so drop their names, or only their notes. */
+/* No sample from before @time is left in a ring, so drop the kernel's names for them. */
 void st_expire(u64 time);
-void st_expire_notes(u64 time);
 
 /* In count mode, move all that the rings hold into the sums. */
 void st_fold(void);

@@ -30,7 +30,8 @@ struct st_repeats {
  */
 static __always_inline u32 st_repeat_slot(const struct st_sample *sample, const unsigned long *end)
 {
-	unsigned long hash = sample->ticket + sample->comm[0] + (unsigned long)sample->event;
+	unsigned long hash = (unsigned long)sample->handle + sample->comm[0] +
+			     (unsigned long)sample->event;
 
 	for (; end > sample->frames; end -= 2)
 		hash = (hash * 5 + end[-1]) * 5 + end[-2];

@@ -7,7 +7,7 @@
 #include <stacktap/arch_user.h>
 #include <stacktap/ring.h>
 #include <stacktap/settings.h>
-#include <stacktap/walk.h>
+#include <stacktap/user.h>
 
 /* A walk goes this far past the depth, because the reader drops tracing's own frames. */
 #define ST_SPARE_FRAMES	3
@@ -31,8 +31,7 @@ struct st_sample {
 	u64 weight;
 	pid_t pid;
 	pid_t tid;
-	u32 dump_size;		/* a multiple of 8 */
-	u32 user_bits;		/* 32 or 64 if there are registers, else 0 */
+	unsigned long dump_size;	/* a multiple of 8 */
 
 	/* From here on there is no padding, and count mode compares it all. */
 	unsigned long comm[TASK_COMM_LEN / sizeof(long)];
@@ -41,7 +40,8 @@ struct st_sample {
 	u16 user_frames;
 	u16 user_end;		/* if there are @user_frames */
 	struct st_wanted wanted;
-	u32 ticket;		/* for st_note_find() */
+	u32 user_bits;		/* 32 or 64 if there are registers, else 0 */
+	struct st_handle *handle;	/* to its mappings, and the rest of its walk; or NULL */
 	const struct st_event *event;
 	unsigned long frames[];
 };
@@ -65,6 +65,21 @@ static inline unsigned long *st_sample_regs(const struct st_sample *sample)
 static inline void *st_sample_dump(const struct st_sample *sample)
 {
 	return st_sample_regs(sample) + (sample->user_bits ? ST_USER_REGS : 0);
+}
+
+/* Drop what a sample refers to, as it leaves a ring or a table.  Any context. */
+static inline void st_sample_put(const struct st_sample *sample)
+{
+	if (sample->handle)
+		st_handle_put(sample->handle);
+}
+
+/* The frames that the worker has added, if it has by the first call of this.  Any context. */
+static inline const struct st_tail *st_sample_tail(const struct st_sample *sample)
+{
+	if (sample->user_end != ST_END_UNFINISHED || !sample->handle)
+		return NULL;
+	return st_handle_settle(sample->handle);
 }
 
 static inline u32 st_sample_size(unsigned int words, unsigned int dump_size)
@@ -110,7 +125,7 @@ void st_count_recursion(unsigned long hits);
  * A sample in two steps, with interrupts masked.  If the current task is wanted, the
  * first fills what @find_room gives it; where that is NULL, the hit is lost.  The
  * second stores it, or loses it if @held is NULL.  It returns false if sampling has
- * stopped, unless @regardless.
+ * stopped, unless @regardless.  Either way the caller must st_sample_put() its own.
  */
 void st_probe_and_hold(struct st_event *event, struct st_wanted wanted,
 		       struct st_sample *(*find_room)(void));
@@ -119,10 +134,6 @@ bool st_sample_release(struct st_event *event, const struct st_sample *held, u64
 
 /* Walk the caller's kernel stack into @sample, which has room for ST_MAX_DEPTH frames. */
 void st_sample_aside(struct st_sample *sample);
-
-/* Each CPU's memory of user code. */
-int st_user_memos_init(void);
-void st_user_memos_exit(void);
 
 /* The rest may sleep, and is under st_lock. */
 

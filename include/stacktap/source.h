@@ -41,15 +41,12 @@ void st_tracepoint_unhook(const char *name, void *probe);
 
 /* To stop is to store a sample for each task that still waits. */
 int st_offcpu_apply(const struct st_settings *settings, struct st_why *why);
-/* Keep the notes of tasks that wait, or that did at @time. */
-void st_offcpu_keep_notes(u64 time);
 /* The counters have been zeroed, so no wait began before now. */
 void st_offcpu_restart_waits(void);
 #else
 static inline int st_tracepoint_hook(const char *name, void *probe) { return 0; }
 static inline void st_tracepoint_unhook(const char *name, void *probe) { }
 static inline int st_offcpu_apply(const struct st_settings *on, struct st_why *why) { return 0; }
-static inline void st_offcpu_keep_notes(u64 time) { }
 static inline void st_offcpu_restart_waits(void) { }
 #endif
 

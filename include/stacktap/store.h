@@ -23,6 +23,7 @@ struct st_counts {
 	u64 throttled;
 	u64 overwritten;
 	u64 skipped_ticks;	/* cpu-clock came too late for them, so they are no hits */
+	u64 deferred;		/* walks that the worker finished before they were stored */
 	u64 kernel_ends[ST_END_COUNT];	/* one for each sample */
 	u64 user_ends[ST_END_COUNT];
 };
@@ -37,7 +38,6 @@ struct st_cpu {
 	unsigned int rate_used;
 	u64 pace_began;			/* a sample in an interrupt did at this time */
 	u64 paid_until;			/* those so far are within their share by then */
-	u32 swept;			/* in flight mode: the keeper's place in the ring */
 	u64 missed_shown;		/* the reader's: how much of st_missed() it has told */
 };
 
@@ -45,6 +45,9 @@ DECLARE_PER_CPU(struct st_cpu, st_cpus);
 
 /* The sampling path's, for a ring that has no room at hand. */
 bool st_store_find_room(struct st_cpu *cpu, u32 size);
+
+/* Whether the worker owes @sample something, and the rings can wait for @patience jiffies. */
+bool st_store_should_wait(const struct st_sample *sample, unsigned long patience);
 
 /* The rest may sleep, and is under st_lock unless it says otherwise. */
 
@@ -66,10 +69,10 @@ void st_store_exit(void);
 /* Call @func while no sample can be in flight on CPU @nr. */
 void st_between_samples(unsigned int nr, void (*func)(struct st_cpu *cpu, void *data), void *data);
 
-/* The thread that does a reader's chores in the modes that have none.  Both may be called twice. */
+/* Start or stop the thread that folds the rings in count mode, unless that has been done. */
 int st_keeper_start(struct st_why *why);
 void st_keeper_stop(void);
-/* Notes are running short of room.  This needs no lock. */
+/* Have it fold now, to free the handles that the rings hold.  This needs no lock. */
 void st_keeper_kick(void);
 
 /* The hits on @cpu that gave no sample. */
@@ -81,14 +84,16 @@ void st_stats_revise(const struct st_sample *sample, u32 hits, enum st_end kerne
 		     enum st_end user, unsigned int unnamed_frames);
 /* They were stored, and have been lost since. */
 void st_stats_revoke(const struct st_sample *sample, u32 hits);
+/* The worker has finished a stored sample's walk.  It is the only caller, and holds no lock. */
+void st_stats_finished(enum st_end end);
 void st_stats_clear(void);
 int st_stats_show(struct seq_file *seq);
 
 /* Waking the reader.  None of this needs st_lock. */
 extern wait_queue_head_t st_reader_queue;
 
-/* Ask for a wake-up when a ring fills and, if @timed, in a tenth of a second at most. */
-void st_wake_arm(bool timed);
+/* Ask for a wake-up when a ring fills and, unless @timeout is 0, after that many jiffies. */
+void st_wake_arm(unsigned long timeout);
 /* Whether a wake-up has come since the last st_wake_take(). */
 bool st_wake_due(void);
 bool st_wake_take(void);

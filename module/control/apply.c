@@ -14,7 +14,7 @@ static void set_gate(const struct st_settings *settings)
 	st_sampler_set_gate(st_sampling(settings) ? ST_GATE_OPEN : ST_GATE_SHUT);
 }
 
-static bool needs_maps(const struct st_settings *settings)
+static bool needs_worker(const struct st_settings *settings)
 {
 	return (settings->user_stack || st_saves_regs(settings)) &&
 	       !st_selection_empty(&settings->events);
@@ -22,7 +22,7 @@ static bool needs_maps(const struct st_settings *settings)
 
 static bool needs_keeper(const struct st_settings *settings)
 {
-	return settings->mode != ST_MODE_STREAM && st_sampling(settings);
+	return settings->mode == ST_MODE_COUNT && st_sampling(settings);
 }
 
 static int check(const struct st_settings *next, struct st_why *why)
@@ -62,10 +62,32 @@ static int fit_sources(const struct st_settings *next, struct st_why *why)
 	       st_timer_apply(next, why);
 }
 
+static int start_worker(struct st_why *why)
+{
+	static const struct st_user_ops ops = {
+		.finished = st_stats_finished,
+		.shrink = st_keeper_kick,
+	};
+	struct task_struct *worker = st_user_start(&ops);
+
+	if (IS_ERR(worker))
+		return st_explain(why, PTR_ERR(worker),
+				  "cannot start to follow user space (error %ld); free some memory or set user_stack to 0",
+				  PTR_ERR(worker));
+	st_filter_set_thread(ST_WORKER, worker);
+	return 0;
+}
+
+static void stop_worker(void)
+{
+	st_user_stop();
+	st_filter_set_thread(ST_WORKER, NULL);
+}
+
 /* Start all that @next needs.  The gate shuts first, and is opened by the caller. */
 static int prepare(const struct st_settings *next, struct st_why *why)
 {
-	int err = needs_maps(next) ? st_maps_start(why) : 0;
+	int err = needs_worker(next) ? start_worker(why) : 0;
 
 	st_kprobes_count_missed();
 	if (!st_sampling(next))
@@ -89,13 +111,18 @@ static void roll_back(void)
 	prepare(&st_settings, &ignored);
 }
 
-/* As much as the rings take, within reason. */
-static size_t notes_budget(void)
+/* As much as the rings take, but enough for thousands of live processes. */
+static size_t user_budget(void)
 {
 	size_t most = totalram_pages() / 8 << (PAGE_SHIFT - 10);
-	size_t kb = min_t(size_t, st_store_kb() * num_possible_cpus(), most);
+	size_t kb = max_t(size_t, st_store_kb() * num_possible_cpus(), SZ_4K);
 
-	return max_t(size_t, kb, SZ_1K) * SZ_1K;
+	return min(kb, most) * SZ_1K;
+}
+
+static bool overwrites(const struct st_settings *settings)
+{
+	return settings->mode == ST_MODE_FLIGHT && settings->enable;
 }
 
 static int put_in_force(const struct st_settings *next, struct st_why *why)
@@ -106,16 +133,18 @@ static int put_in_force(const struct st_settings *next, struct st_why *why)
 		roll_back();
 	else if (next != &st_settings)
 		st_settings = *next;
+	st_user_set_budget(user_budget(), overwrites(&st_settings));
 	st_sampler_configure(&st_settings);
-	st_notes_set_budget(notes_budget());
-	if (st_settings.mode == ST_MODE_FLIGHT && st_settings.enable)
+	if (overwrites(&st_settings))
 		st_pipe_let_go();
 	set_gate(&st_settings);
 
+	if (!st_sampling(&st_settings))
+		st_user_flush();
 	if (!needs_keeper(&st_settings))
 		st_keeper_stop();
-	if (!needs_maps(&st_settings))
-		st_maps_stop();
+	if (!needs_worker(&st_settings))
+		stop_worker();
 	/* The reader may have come to its end, or need its timer. */
 	st_wake_now();
 	return err;
@@ -151,7 +180,6 @@ void st_control_exit(void)
 	mutex_lock(&st_lock);
 	st_settings_reset();
 	put_in_force(&st_settings, &st_last_error);
-	st_notes_expire(U64_MAX);
 	mutex_unlock(&st_lock);
 	st_trip_exit();
 }

@@ -10,6 +10,9 @@
 #include <stacktap/repeats.h>
 #include <stacktap/sums.h>
 
+/* The longest that the worker may take over a sample, before it is summed as it is. */
+#define WORKER_PATIENCE	HZ
+
 struct folding {
 	struct st_stream stream;	/* its buffer holds one label at a time */
 	u32 node;
@@ -114,10 +117,13 @@ static void fold_ring(struct folding *folding, unsigned int cpu)
 	while (ring->tail != frozen) {
 		const struct st_sample *sample = (const void *)st_ring_peek(ring);
 
+		while (st_store_should_wait(sample, WORKER_PATIENCE))
+			schedule_timeout_idle(1);
 		if (folding)
 			fold_sample(folding, sample);
 		else
 			st_stats_revoke(sample, sample->hits);
+		st_sample_put(sample);
 		st_ring_consume(ring, &sample->record);
 		cond_resched();
 	}

@@ -8,6 +8,9 @@
 /* Far longer than a CPU keeps a store to itself, so the writer needs no barrier. */
 #define SETTLE_NS	(10 * NSEC_PER_USEC)
 
+/* A sample is promised to the reader within 0.2 s, and a stalled reader looks again each tick. */
+#define WORKER_PATIENCE	(HZ * 17 / 100)
+
 /* Wait for the sample that is in flight, if any, but not for those after it. */
 static void await_sample(struct st_cpu *cpu)
 {
@@ -89,14 +92,20 @@ static bool peek_last_loss(u64 horizon, struct st_entry *entry)
 	return false;
 }
 
-bool st_merge_peek(const struct st_merge *merge, struct st_entry *entry)
+/* Once sampling has stopped, the worker has had its time already. */
+bool st_merge_peek(struct st_merge *merge, struct st_entry *entry)
 {
 	u64 horizon = st_settings.enable ? merge->horizon : U64_MAX;
 
+	merge->stalled = false;
 	if (!peek_sample(horizon, entry)) {
 		st_expire(horizon);
 		if (!peek_last_loss(merge->horizon, entry))
 			return false;
+	} else if (entry->sample && st_settings.enable &&
+		   st_store_should_wait(entry->sample, WORKER_PATIENCE)) {
+		merge->stalled = true;
+		return false;
 	}
 	/* The fast clock can step back by nanoseconds while it is being tuned. */
 	entry->time = max(entry->time, merge->last_time);
@@ -107,8 +116,10 @@ void st_merge_consume(struct st_merge *merge, const struct st_entry *entry)
 {
 	struct st_cpu *cpu = &per_cpu(st_cpus, entry->cpu);
 
-	if (entry->sample)
+	if (entry->sample) {
+		st_sample_put(entry->sample);
 		st_ring_consume(&cpu->ring, &entry->sample->record);
+	}
 	cpu->missed_shown += entry->missed;
 	merge->last_time = entry->time;
 }

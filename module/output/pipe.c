@@ -16,6 +16,8 @@
 /* The most that is formatted in one hold of st_lock, but for one last entry. */
 #define MAX_READ	SZ_32K
 
+#define WAKE_INTERVAL	(HZ / 10)
+
 struct pipe {
 	const struct st_format *format;
 	struct mutex read_lock;		/* guards the buffer and @sent; taken before st_lock */
@@ -75,9 +77,12 @@ static bool is_recording_flight(void)
 	return st_settings.mode == ST_MODE_FLIGHT && st_settings.enable;
 }
 
-static void arm_wake_up(void)
+static void arm_wake_up(const struct pipe *pipe)
 {
-	st_wake_arm(st_sampling(&st_settings) && !is_recording_flight());
+	if (pipe->merge.stalled)
+		st_wake_arm(1);
+	else
+		st_wake_arm(st_sampling(&st_settings) && !is_recording_flight() ? WAKE_INTERVAL : 0);
 }
 
 /* They last only until st_lock is dropped, or the rings run empty. */
@@ -110,6 +115,7 @@ static int name_stacks(struct pipe *pipe, const struct st_sample *sample)
  */
 static bool peek(struct pipe *pipe, struct st_entry *entry, bool eager)
 {
+	pipe->merge.stalled = false;
 	if (!is_recording_flight() && st_merge_peek(&pipe->merge, entry))
 		return true;
 	forget_names(pipe);
@@ -159,7 +165,7 @@ static int fill(struct pipe *pipe, size_t wanted, bool eager)
 		return 0;
 	if (err || !st_settings.enable)
 		return err;
-	arm_wake_up();
+	arm_wake_up(pipe);
 	return -EAGAIN;
 }
 
@@ -217,7 +223,7 @@ static __poll_t pipe_poll(struct file *file, poll_table *table)
 	ready = pipe->sent < pipe->stream.buf.len || !st_settings.enable ||
 		peek(pipe, &entry, !table || !table->_qproc);
 	if (!ready)
-		arm_wake_up();
+		arm_wake_up(pipe);
 	mutex_unlock(&st_lock);
 	mutex_unlock(&pipe->read_lock);
 	return ready ? EPOLLIN | EPOLLRDNORM : 0;

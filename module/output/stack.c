@@ -14,6 +14,7 @@ const char *st_marker(enum st_end end)
 		[ST_END_FAULT]		= "[stopped:fault]",
 		[ST_END_NO_INFO]	= "[stopped:no-unwind-info]",
 		[ST_END_TRAMPOLINE]	= "[stopped:trampoline]",
+		[ST_END_UNFINISHED]	= "[stopped:unfinished]",
 	};
 
 	return markers[end];
@@ -91,31 +92,37 @@ int st_stack_resolve(struct st_stack *stack, const struct st_sample *sample)
 	return 0;
 }
 
-/* Where a whole note has no code, a return address is junk that the walker was led to. */
-void st_user_stack_resolve(struct st_user_stack *stack, const struct st_sample *sample)
+/* Each caller was checked against the snapshot when it was found, so this only names them. */
+static void add_user_frames(struct st_user_stack *stack, const unsigned long *words,
+			    unsigned int count)
 {
-	const struct st_note *note = st_note_find(sample->ticket);
-	const unsigned long *words = st_sample_user_frames(sample);
-	unsigned int i, count = sample->user_frames;
+	struct st_user_frame *frame = &stack->frames[stack->count];
 	const struct st_mapping *mapping = NULL;
 	struct st_range known = {};
 
-	stack->note = note;
-	stack->unnamed = 0;
-	stack->end = count ? sample->user_end : ST_END_ROOT;
-	for (i = 0; i < count; i++) {
-		unsigned long word = words[i], site = st_frame_site(word);
+	for (stack->count += count; count--; words++) {
+		unsigned long site = st_frame_site(*words);
 
 		if (site - known.low >= known.high - known.low) {
-			mapping = note ? st_note_locate(note, site) : NULL;
+			mapping = stack->snapshot ? st_snapshot_find(stack->snapshot, site) : NULL;
 			known = mapping ? mapping->range : (struct st_range){};
-			if (!mapping && note && !note->partial && i) {
-				stack->end = ST_END_NO_INFO;
-				break;
-			}
 			stack->unnamed += !mapping;
 		}
-		stack->frames[i] = (struct st_user_frame){ word, mapping };
+		*frame++ = (struct st_user_frame){ *words, mapping };
 	}
-	stack->count = i;
+}
+
+void st_user_stack_resolve(struct st_user_stack *stack, const struct st_sample *sample)
+{
+	const struct st_tail *tail = st_sample_tail(sample);
+
+	stack->snapshot = sample->handle ? st_handle_snapshot(sample->handle) : NULL;
+	stack->count = 0;
+	stack->unnamed = 0;
+	stack->end = sample->user_frames ? sample->user_end : ST_END_ROOT;
+	add_user_frames(stack, st_sample_user_frames(sample), sample->user_frames);
+	if (tail && (tail->frames || !tail->count)) {
+		add_user_frames(stack, tail->frames, tail->count);
+		stack->end = tail->end;
+	}
 }

@@ -11,7 +11,7 @@
 
 #define MAX_ANCESTORS	32
 
-struct st_filter st_filter __read_mostly = { .comm_stamp = 2 };
+struct st_filter st_filter __read_mostly = { .comm_stamp = 2, .reader = ST_NO_READER };
 DEFINE_PER_CPU(struct st_verdict, st_verdicts);
 
 /* What is in force.  A hit may see the names half changed, but always sees them end. */

@@ -13,7 +13,6 @@
 #include <linux/smp.h>
 #include <stacktap/arch.h>
 #include <stacktap/filter.h>
-#include <stacktap/maps.h>
 #include <stacktap/repeats.h>
 #include <stacktap/sample.h>
 #include "throttle.h"
@@ -132,7 +131,7 @@ static __always_inline void *fill(struct st_sample *sample, const struct st_even
 	sample->user_frames = 0;
 	sample->user_end = ST_END_ROOT;
 	sample->wanted = wanted;
-	sample->ticket = ST_NO_TICKET;
+	sample->handle = NULL;
 	sample->event = event;
 
 	if (start == FROM_HERE) {
@@ -147,23 +146,38 @@ static __always_inline void *fill(struct st_sample *sample, const struct st_even
 	return wanted.user_stack || wanted.user_regs ? st_sample_user(sample, freedom) : trace.next;
 }
 
-/* A record's time comes before its ticket, or its note might expire first.  Sums need neither. */
+/* Sums need no time. */
 static __always_inline u64 read_clock(const struct st_cpu *cpu)
 {
 	return cpu->repeats ? U64_MAX : ktime_get_mono_fast_ns();
 }
 
+/* The worker may have finished the walk already, as it has for most waits of off-cpu. */
+static noinline void count_unfinished(struct st_cpu *cpu, const struct st_sample *sample)
+{
+	enum st_end end = sample->handle ? st_handle_store(sample->handle) : ST_END_UNFINISHED;
+
+	cpu->counts.user_ends[end]++;
+	cpu->counts.deferred += end != ST_END_UNFINISHED;
+}
+
 static __always_inline void commit(struct st_cpu *cpu, struct st_sample *sample, void *end)
 {
 	cpu->counts.kernel_ends[sample->kernel_end]++;
-	if (sample->user_frames)
-		cpu->counts.user_ends[sample->user_end]++;
+	if (sample->user_frames) {
+		if (unlikely(sample->user_end == ST_END_UNFINISHED))
+			count_unfinished(cpu, sample);
+		else
+			cpu->counts.user_ends[sample->user_end]++;
+	}
 
-	if (!cpu->repeats)
+	if (!cpu->repeats) {
 		sample->missed = cpu->counts.lost + cpu->counts.throttled +
 				 local_read(&cpu->recursion);
-	else if (st_merge_repeat(cpu, sample, end))
+	} else if (st_merge_repeat(cpu, sample, end)) {
+		st_sample_put(sample);
 		return;
+	}
 	st_ring_commit(&cpu->ring, &sample->record, ALIGN(end - (void *)sample, ST_RECORD_ALIGN));
 }
 
@@ -286,6 +300,8 @@ static void store_held(struct st_cpu *cpu, const struct st_sample *held, u64 wei
 	if (!sample)
 		return;
 	memcpy(sample, held, held->record.size);
+	if (sample->handle)
+		st_handle_get(sample->handle);
 	sample->time = read_clock(cpu);
 	sample->weight = weight;
 	commit(cpu, sample, (void *)sample + held->record.size);

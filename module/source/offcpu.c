@@ -12,7 +12,6 @@
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
 #include <stacktap/compat.h>
-#include <stacktap/maps.h>
 #include <stacktap/sample.h>
 #include <stacktap/source.h>
 #include <stacktap/store.h>
@@ -33,7 +32,6 @@ struct shape {
 static struct shape shape;
 static struct slot {
 	pid_t tid;		/* or FREE, or ENDED */
-	u32 tickets[3];		/* stored samples of earlier waits may still need these */
 	u64 ended;
 } *slots;			/* then their samples */
 static unsigned int min_block_us;
@@ -50,29 +48,14 @@ static struct slot *first_way(pid_t tid)
 	return &slots[(tid & (shape.sets - 1)) * WAYS];
 }
 
-/* The latest comes first.  Each is copied before it is overwritten, for st_offcpu_keep_notes(). */
-static void remember_ticket(struct slot *slot, u32 ticket)
-{
-	unsigned int i;
-
-	if (ticket == slot->tickets[0])
-		return;
-	for (i = ARRAY_SIZE(slot->tickets) - 1; i; i--)
-		WRITE_ONCE(slot->tickets[i], slot->tickets[i - 1]);
-	WRITE_ONCE(slot->tickets[0], ticket);
-}
-
 static struct st_sample *claim_slot(void)
 {
 	struct slot *slot, *first = first_way(current->pid);
 
-	/* Pairs with the release in end_wait(). */
-	for (slot = first; slot < first + WAYS; slot++) {
-		if (READ_ONCE(slot->tid) != FREE || cmpxchg(&slot->tid, FREE, current->pid) != FREE)
-			continue;
-		remember_ticket(slot, sample_of(slot)->ticket);
-		return sample_of(slot);
-	}
+	/* Pairs with the release in free_slot(). */
+	for (slot = first; slot < first + WAYS; slot++)
+		if (READ_ONCE(slot->tid) == FREE && cmpxchg(&slot->tid, FREE, current->pid) == FREE)
+			return sample_of(slot);
 	return NULL;
 }
 
@@ -83,19 +66,26 @@ static u64 microseconds_waited(const struct slot *slot)
 	return slot->ended > start ? div_u64(slot->ended - start, NSEC_PER_USEC) : 0;
 }
 
+static void free_slot(struct slot *slot)
+{
+	st_sample_put(sample_of(slot));
+	/* Pairs with the cmpxchg() in claim_slot(), after which the sample is overwritten. */
+	smp_store_release(&slot->tid, FREE);
+}
+
 static void end_wait(struct slot *slot)
 {
 	u64 weight;
-	bool done;
 
-	WRITE_ONCE(slot->ended, ktime_get_mono_fast_ns());
+	slot->ended = ktime_get_mono_fast_ns();
 	weight = microseconds_waited(slot);
-	done = weight < READ_ONCE(min_block_us) ||
-	       st_sample_release(st_offcpu_event, sample_of(slot), weight, false);
-	/* The stored sample has a later time, and its note must last until then. */
-	WRITE_ONCE(slot->ended, ktime_get_mono_fast_ns());
-	/* Pairs with the cmpxchg() in claim_slot(), after which the sample is overwritten. */
-	smp_store_release(&slot->tid, done ? FREE : ENDED);
+	if (weight < READ_ONCE(min_block_us) ||
+	    st_sample_release(st_offcpu_event, sample_of(slot), weight, false)) {
+		free_slot(slot);
+		return;
+	}
+	/* Pairs with the acquire in st_offcpu_restart_waits(), which may free the slot. */
+	smp_store_release(&slot->tid, ENDED);
 }
 
 static void st_switch_probe(st_probe_switch, void *unused, bool preempt, struct task_struct *prev,
@@ -115,26 +105,16 @@ static void st_switch_probe(st_probe_switch, void *unused, bool preempt, struct 
 #define for_each_slot(slot) \
 	for (slot = slots; slots && slot < slots + shape.sets * WAYS; slot++)
 
-void st_offcpu_keep_notes(u64 time)
-{
-	struct slot *slot;
-
-	for_each_slot(slot) {
-		/* Pairs with the release in end_wait(), so that @ended is that of the last wait. */
-		if (smp_load_acquire(&slot->tid) != FREE || READ_ONCE(slot->ended) >= time)
-			st_notes_keep(&sample_of(slot)->ticket, 1);
-		if (READ_ONCE(slot->ended) >= time)
-			st_notes_keep(slot->tickets, ARRAY_SIZE(slot->tickets));
-	}
-}
-
 void st_offcpu_restart_waits(void)
 {
 	struct slot *slot;
 
 	WRITE_ONCE(earliest, ktime_get_mono_fast_ns());
-	for_each_slot(slot)
-		cmpxchg(&slot->tid, ENDED, FREE);
+	for_each_slot(slot) {
+		/* Pairs with the release in end_wait(). */
+		if (smp_load_acquire(&slot->tid) == ENDED)
+			free_slot(slot);
+	}
 }
 
 /* These all go to one ring, and must not push a flight recorder's last moments out of it. */
@@ -160,8 +140,13 @@ static void store_open_waits(void)
 
 static void stop(void)
 {
+	struct slot *slot;
+
 	st_tracepoint_unhook("sched_switch", st_probe_switch);
 	store_open_waits();
+	for_each_slot(slot)
+		if (slot->tid != FREE)
+			free_slot(slot);
 	vfree(slots);
 	slots = NULL;
 }

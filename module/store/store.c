@@ -35,18 +35,16 @@ enum st_mode st_store_mode(void)
 	return store ? store->mode : ST_MODE_STREAM;
 }
 
-/* There is no reader while a flight recorder runs, so the writer moves the tail itself. */
-static bool overwrite_oldest(struct st_cpu *cpu)
+/* Settling keeps the worker from counting this sample's walk after the next clear. */
+static bool drop_oldest(struct st_ring *ring)
 {
-	const struct st_record *oldest = st_ring_peek(&cpu->ring);
-	bool was_next_to_sweep = cpu->swept == cpu->ring.tail;
+	const struct st_sample *oldest = (const void *)st_ring_peek(ring);
 
 	if (!oldest)
 		return false;
-	st_ring_consume(&cpu->ring, oldest);
-	if (was_next_to_sweep)
-		cpu->swept = cpu->ring.tail;
-	cpu->counts.overwritten++;
+	st_sample_tail(oldest);
+	st_sample_put(oldest);
+	st_ring_consume(ring, &oldest->record);
 	return true;
 }
 
@@ -55,12 +53,31 @@ bool st_store_find_room(struct st_cpu *cpu, u32 size)
 	bool found = st_ring_find_room(&cpu->ring, size);
 
 	if (store->mode == ST_MODE_FLIGHT) {
-		while (!found && overwrite_oldest(cpu))
+		/* There is no reader while a flight recorder runs, so the writer moves the tail. */
+		while (!found && drop_oldest(&cpu->ring)) {
+			cpu->counts.overwritten++;
 			found = st_ring_find_room(&cpu->ring, size);
+		}
 	} else if (!found || st_ring_used(&cpu->ring) >= cpu->ring.size / 2) {
 		st_wake_soon();
 	}
 	return found;
+}
+
+/* A stack that ends in a marker is a smaller harm than a sample that is lost. */
+bool st_store_should_wait(const struct st_sample *sample, unsigned long patience)
+{
+	unsigned int cpu;
+
+	if (!sample->handle || !st_handle_is_pending(sample->handle, patience))
+		return false;
+	for_each_possible_cpu(cpu) {
+		const struct st_ring *ring = &per_cpu(st_cpus, cpu).ring;
+
+		if (st_ring_used(ring) > ring->size / 8 * 5)
+			return false;
+	}
+	return true;
 }
 
 u64 st_store_bytes(void)
@@ -212,10 +229,22 @@ int st_store_remake(unsigned int kb, enum st_mode mode, struct st_why *why)
 	return err;
 }
 
+static void drop_samples(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		while (drop_oldest(&per_cpu(st_cpus, cpu).ring))
+			cond_resched();
+}
+
 void st_store_clear(void)
 {
 	unsigned int nr;
 
+	drop_samples();
+	/* The worker counts a walk with interrupts masked, so it is done with that after this. */
+	kick_all_cpus_sync();
 	for_each_possible_cpu(nr) {
 		struct st_cpu *cpu = &per_cpu(st_cpus, nr);
 
@@ -237,6 +266,7 @@ int st_store_init(void)
 void st_store_exit(void)
 {
 	st_wake_exit();
+	drop_samples();
 	free_store(store);
 }
 

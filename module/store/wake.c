@@ -7,8 +7,6 @@
 #include <stacktap/compat.h>
 #include <stacktap/store.h>
 
-#define PATIENCE	(HZ / 10)
-
 DECLARE_WAIT_QUEUE_HEAD(st_reader_queue);
 static bool waiting;
 static int due;
@@ -41,11 +39,11 @@ void st_wake_soon(void)
 	irq_work_queue(&wake_work);
 }
 
-void st_wake_arm(bool timed)
+void st_wake_arm(unsigned long timeout)
 {
 	WRITE_ONCE(waiting, true);
-	if (timed)
-		timer_reduce(&wake_timer, jiffies + PATIENCE);
+	if (timeout)
+		timer_reduce(&wake_timer, jiffies + timeout);
 }
 
 bool st_wake_due(void)

@@ -218,23 +218,6 @@ static void pass_call(struct st_flow *flow)
 	}
 }
 
-static void queue_cases(struct st_flow *flow)
-{
-	u32 last = 0, target;
-	struct st_path *each;
-	unsigned int nr;
-
-	flow->path.state.written &= ~(1ULL << flow->abi->pc);
-	note_literal(flow, flow->insn.target + 2, flow->insn.nr_cases * flow->insn.case_size / 4 * 4);
-	for (nr = 0; nr < flow->insn.nr_cases && flow->budget; nr++, last = target) {
-		flow->budget--;
-		target = flow->abi->isa->find_case(&flow->decoder, &flow->insn, nr);
-		each = target == last || st_flow_has_seen(flow, target) ? NULL : fork_path(flow, false);
-		if (each)
-			redirect(each, target);
-	}
-}
-
 /* After an epilogue, a jump through a register can only be a tail call or a return. */
 static enum st_flow_event leave(struct st_flow *flow)
 {
@@ -251,10 +234,8 @@ static enum st_flow_event leave(struct st_flow *flow)
 		jump = ST_JUMP_TAIL_CALL;
 	else if (jump == ST_JUMP_ANY && state->popped && target.kind >= ST_VAL_SUM)
 		jump = ST_JUMP_RETURN;
-	if (jump == ST_JUMP_ANY || jump == ST_JUMP_SWITCH) {
-		queue_cases(flow);
+	if (jump == ST_JUMP_ANY || jump == ST_JUMP_SWITCH)
 		return ST_FLOW_SWITCH;
-	}
 
 	flow->caller.column[ST_COL_SP] = state->regs[abi->sp];
 	flow->caller.column[ST_COL_PC] = jump == ST_JUMP_RETURN ? target : lr;

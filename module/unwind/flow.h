@@ -20,7 +20,7 @@ enum st_flow_event {
 	ST_FLOW_JOIN,		/* the path has come to @node again, and ends */
 	ST_FLOW_RETURN,		/* @insn has left the function, for @caller */
 	ST_FLOW_TAIL_CALL,	/* likewise, by a jump to another function */
-	ST_FLOW_SWITCH,		/* @insn has jumped, perhaps to places unknown */
+	ST_FLOW_SWITCH,		/* @insn has jumped to places unknown */
 };
 
 struct st_path {

@@ -12,7 +12,6 @@
 /* How far back a prologue is looked for, in bytes, and how many are tried. */
 #define MAX_FUNCTION_SIZE	0x20000
 #define MAX_PROLOGUES		128
-#define MAX_FALSE_PROLOGUES	32
 #define MAX_FUNCTIONS		2
 #define MAX_VARIADIC_SIZE	16
 
@@ -66,44 +65,24 @@ static enum verdict accept_sequel(struct st_learner *learner, struct st_sequel *
 	return conclude(learner, &sequel->function, rule);
 }
 
-/* The next candidate before @save, for a function that holds @addr; or 0. */
-static u32 find_earlier_save(struct st_flow *flow, u32 save, u32 addr)
-{
-	unsigned int step = st_insn_step(flow->abi, save);
-
-	if (save <= step)
-		return 0;
-	return st_find_save(&flow->decoder, save - step,
-			    addr > MAX_FUNCTION_SIZE ? addr - MAX_FUNCTION_SIZE : 0);
-}
-
-/*
- * A literal or a jump table may look like a prologue.  Then an earlier function reads it, or
- * comes to the query without it.
- */
-static bool is_code(struct st_learner *learner, u32 start, u32 save)
+/* A word of a literal pool may look like a prologue, and then an earlier function reads it. */
+static bool is_code(struct st_learner *learner, u32 save)
 {
 	struct st_flow *flow = &learner->flow;
-	u32 earlier = start;
-	enum st_flow_event event;
-	bool returns = false;
-	unsigned int nr;
+	u32 earlier;
 
 	if (!st_decoder_seek(&flow->decoder, save))
 		return false;
-	for (nr = 0; flow->literals.count && !returns && nr < MAX_FALSE_PROLOGUES; nr++) {
-		earlier = find_earlier_save(flow, earlier, save);
-		if (!earlier)
-			break;
+	if (!flow->literals.count)
+		return true;
+	earlier = st_find_save(&flow->decoder, save - st_insn_step(flow->abi, save),
+			       save > MAX_FUNCTION_SIZE ? save - MAX_FUNCTION_SIZE : 0);
+	if (earlier) {
 		st_flow_start(flow, earlier, ST_MAX_NODES);
-		while ((event = st_flow_next(flow)))
-			returns |= st_flow_is_exit(event) && st_same(flow->caller.column[ST_COL_PC],
-								     st_initial(flow->abi->lr));
-		if (returns && st_flow_has_seen(flow, learner->query.addr) &&
-		    !st_flow_has_seen(flow, save))
-			return false;
+		while (st_flow_next(flow))
+			;
 	}
-	return !st_flow_is_literal(flow, start) && !st_flow_is_literal(flow, save);
+	return !st_flow_is_literal(flow, save);
 }
 
 /*
@@ -160,7 +139,7 @@ static enum verdict accept_case(struct st_learner *learner, struct st_body *body
 /* Shrink-wrapping saves LR in many places, and a search from one of those sees only a part. */
 static bool is_whole(const struct st_body *body)
 {
-	return body->returns && body->function.caller.column[ST_COL_SP].offset <= MAX_VARIADIC_SIZE;
+	return body->function.caller.column[ST_COL_SP].offset <= MAX_VARIADIC_SIZE;
 }
 
 /* @passed is a nearer function's save of LR, or 0. */
@@ -170,9 +149,6 @@ static enum verdict try_prologue(struct st_learner *learner, u32 start, u32 save
 	struct st_body body;
 
 	st_search_body(learner, start, ST_MAX_NODES, &body);
-	/* If it returns with less than its first SP, it has started in data. */
-	if (body.returns && body.function.caller.column[ST_COL_SP].offset < 0 && start < save)
-		st_search_body(learner, save, ST_MAX_NODES, &body);
 	if (!body.returns && (body.misreturns || !body.has_frame))
 		return UNDECIDED;
 
@@ -186,7 +162,7 @@ static enum verdict try_prologue(struct st_learner *learner, u32 start, u32 save
 		if (sequel->save || !st_search_case(learner))
 			return POSSIBLE;
 	}
-	if (!body.returns && !is_code(learner, start, save))
+	if (!body.returns && !is_code(learner, save))
 		return UNDECIDED;
 	return accept_body(learner, &body, sequel, rule);
 }
@@ -195,16 +171,17 @@ static enum verdict try_prologue(struct st_learner *learner, u32 start, u32 save
 static enum verdict try_prologues(struct st_learner *learner, struct st_sequel *sequel,
 				  struct st_rule *rule)
 {
-	u32 addr = learner->query.addr, save = addr, passed = 0, start;
+	struct st_decoder *decoder = &learner->flow.decoder;
+	u32 save = learner->query.addr, passed = 0, start;
+	u32 limit = save > MAX_FUNCTION_SIZE ? save - MAX_FUNCTION_SIZE : 0;
+	unsigned int step = st_insn_step(learner->flow.abi, save), others = 0, nr;
 	enum verdict strongest = UNDECIDED, verdict;
-	struct st_flow *flow = &learner->flow;
-	unsigned int others = 0, nr;
 
-	for (nr = 0; nr < MAX_PROLOGUES && flow->budget; nr++) {
-		save = find_earlier_save(flow, save, addr);
+	for (nr = 0; nr < MAX_PROLOGUES && learner->flow.budget; nr++) {
+		save = save > step ? st_find_save(decoder, save - step, limit) : 0;
 		if (!save)
-			return addr > MAX_FUNCTION_SIZE && !others ? POSSIBLE : strongest;
-		start = st_find_prologue(&flow->decoder, save);
+			return limit && strongest == UNDECIDED ? POSSIBLE : strongest;
+		start = st_find_prologue(decoder, save);
 		if (!nr && has_rule(sequel) && st_prologue_agrees(learner, start, &sequel->rule))
 			return accept_sequel(learner, sequel, rule);
 
@@ -278,23 +255,18 @@ static bool follows_conditional_pop(struct st_learner *learner)
 	return false;
 }
 
-/* Whether the code at @start comes to the query with no call, and frees no frame on the way. */
-static bool falls_to_query(struct st_learner *learner, u32 start, struct st_body *body)
-{
-	const struct st_path *path = &learner->at_query;
-
-	st_search_body(learner, start, LEAF_LIMIT, body);
-	return body->reached && !path->calls && path->state.regs[learner->flow.abi->sp].offset <= 0;
-}
-
+/* Whether the function at @start comes to the query before it calls or saves LR. */
 static bool enters_leaf(struct st_learner *learner, u32 start, struct st_body *body)
 {
-	const struct st_state *state = &learner->at_query.state;
+	const struct st_path *path = &learner->at_query;
 	const struct st_abi *abi = learner->flow.abi;
+	union st_value sp;
 
-	return falls_to_query(learner, start, body) && !state->new_stack &&
-	       st_same(state->regs[abi->lr], st_initial(abi->lr)) &&
-	       st_comparable(state->regs[abi->sp], st_initial(abi->sp));
+	st_search_body(learner, start, LEAF_LIMIT, body);
+	sp = path->state.regs[abi->sp];
+	return body->reached && !path->calls &&
+	       st_same(path->state.regs[abi->lr], st_initial(abi->lr)) &&
+	       st_comparable(sp, st_initial(abi->sp)) && sp.offset <= 0 && !path->state.new_stack;
 }
 
 /* A stale LR names some other function, but what it names is a function all the same. */
@@ -323,7 +295,7 @@ static void try_leaf(struct st_learner *learner, const struct st_sequel *sequel,
 		addr = st_decode_before(&learner->flow.decoder, addr, &insn);
 		if (!addr)
 			break;
-		if (falls_to_query(learner, addr, &body))
+		if (enters_leaf(learner, addr, &body))
 			start = addr;
 	}
 	if (!enters_leaf(learner, start, &body) || body.has_frame)
@@ -333,15 +305,14 @@ static void try_leaf(struct st_learner *learner, const struct st_sequel *sequel,
 }
 
 /* The function has yet to save LR, and the PC may lie within its prologue. */
-static bool try_coming_prologue(struct st_learner *learner, struct st_sequel *sequel,
+static void try_coming_prologue(struct st_learner *learner, struct st_sequel *sequel,
 				struct st_rule *rule)
 {
 	u32 start = st_find_prologue(&learner->flow.decoder, sequel->save);
 	u32 addr = learner->query.addr;
 
-	if (start >= addr || addr > sequel->save)
-		start = addr;
-	return try_prologue(learner, start, sequel->save, 0, sequel, rule) == DECIDED;
+	try_prologue(learner, start < addr && addr <= sequel->save ? start : addr, sequel->save, 0,
+		     sequel, rule);
 }
 
 void st_learn_interrupted(struct st_learner *learner, struct st_text *text, u32 addr, u32 lr,
@@ -359,8 +330,7 @@ void st_learn_interrupted(struct st_learner *learner, struct st_text *text, u32 
 		return;
 	}
 	if (!has_rule(&sequel) &&
-	    (st_find_program_start(learner, rule) || try_callee(learner, lr, rule) ||
-	     (sequel.save && try_coming_prologue(learner, &sequel, rule))))
+	    (st_find_program_start(learner, rule) || try_callee(learner, lr, rule)))
 		return;
 
 	verdict = try_prologues(learner, &sequel, rule);
@@ -368,6 +338,8 @@ void st_learn_interrupted(struct st_learner *learner, struct st_text *text, u32 
 		return;
 	if (sequel.tail_call)
 		accept_sequel(learner, &sequel, rule);
-	else if (verdict != POSSIBLE && !sequel.calls && !sequel.save && !sequel.cut)
+	else if (sequel.save && !has_rule(&sequel))
+		try_coming_prologue(learner, &sequel, rule);
+	else if (verdict != POSSIBLE && !sequel.calls && !sequel.cut)
 		try_leaf(learner, &sequel, rule);
 }

@@ -76,8 +76,7 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 		sequel->function.dynamic = flow->path.state.dynamic;
 		if (st_make_user_rule(&sequel->function, state, interrupted, &sequel->rule)) {
 			sequel->certain = !flow->path.calls ||
-					  (sequel->save && st_same(flow->caller.column[ST_COL_PC],
-								   st_initial(flow->abi->lr)));
+					  sequel->rule.where[ST_COL_PC] == ST_IN_REGISTER;
 			sequel->tail_call = event == ST_FLOW_TAIL_CALL && !branched &&
 					    flow->path.calls <= 1;
 			return;
@@ -139,9 +138,10 @@ void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 			body->reached = true;
 			learner->at_query = flow->path;
 		} else if (event == ST_FLOW_SWITCH && !body->switches && has_saved_lr(flow) &&
-			   !flow->path.state.left) {
+			   !flow->path.state.popped) {
 			body->switches = true;
 			learner->at_switch = flow->path;
+			learner->at_switch.state.written &= ~(1ULL << flow->abi->pc);
 		} else if (st_flow_is_exit(event)) {
 			note_exit(flow, body);
 		}
@@ -162,10 +162,6 @@ bool st_prologue_agrees(struct st_learner *learner, u32 start, const struct st_r
 	init_function(learner, &function);
 	st_flow_start(flow, start, AGREEMENT_LIMIT);
 	while (tries && (event = st_flow_next(flow))) {
-		if (flow->path.state.left) {
-			st_flow_abandon(flow);
-			continue;
-		}
 		if (event != ST_FLOW_SWITCH && (event != ST_FLOW_INSN || flow->insn.op != ST_DO_CALL))
 			continue;
 		for (column = 0; st_rule_finds(&function, &flow->path.state, rule, column);)

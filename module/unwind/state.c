@@ -14,7 +14,7 @@ static union st_value of_kind(enum st_value_kind kind)
 	return (union st_value){ .kind = kind };
 }
 
-static bool in_range(s32 amount)
+static bool fits(s32 amount)
 {
 	return amount > -MAX_OFFSET && amount < MAX_OFFSET;
 }
@@ -28,8 +28,8 @@ union st_value st_value_add(union st_value value, s32 amount)
 {
 	if (!amount || value.kind == ST_VAL_FOREIGN)
 		return value;
-	if ((value.kind != ST_VAL_SUM && value.kind != ST_VAL_CONSTANT) || !in_range(amount) ||
-	    !in_range(value.offset))
+	if ((value.kind != ST_VAL_SUM && value.kind != ST_VAL_CONSTANT) || !fits(amount) ||
+	    !fits(value.offset))
 		return of_kind(ST_VAL_UNKNOWN);
 	value.offset += amount;
 	return value;
@@ -56,7 +56,6 @@ void st_state_init(struct st_state *state, const struct st_abi *abi)
 	state->forgetful = false;
 	state->popped = false;
 	state->has_popped = false;
-	state->left = false;
 	state->dynamic = false;
 	state->new_stack = false;
 	for (reg = 0; reg < abi->nr_regs; reg++)
@@ -186,7 +185,6 @@ static void set_sp(struct st_state *state, const struct st_abi *abi, union st_va
 	state->regs[abi->sp] = value;
 	if (state->popped) {
 		state->has_popped = true;
-		state->left |= st_comparable(value, st_initial(abi->sp)) && value.offset >= 0;
 		drop_slots_below(state, st_value_add(value, -abi->red_zone));
 	}
 }
@@ -228,7 +226,7 @@ static union st_value sum(const struct st_state *state, const struct st_user_ins
 	if (!indexed || insn->rm == ST_NO_REG)
 		return value;
 	index = state->regs[insn->rm];
-	if (index.kind != ST_VAL_CONSTANT || !in_range(index.offset))
+	if (index.kind != ST_VAL_CONSTANT || !fits(index.offset))
 		return of_kind(ST_VAL_UNKNOWN);
 	return st_value_add(value, insn->subtracts_rm ? -index.offset : index.offset);
 }

@@ -44,7 +44,6 @@ struct st_state {
 	bool forgetful;		/* nothing is known of the stack but @slots */
 	bool popped;		/* the last change of SP was no push */
 	bool has_popped;	/* so was one since the last call */
-	bool left;		/* one has brought it back to where it started */
 	bool dynamic;		/* SP has been set by more than adding a constant */
 	bool new_stack;		/* SP is, or in a child of clone() may be, on another stack */
 	struct st_slot {

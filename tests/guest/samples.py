@@ -9,7 +9,8 @@ KERNEL = "[kernel.kallsyms]"
 UNKNOWN = "[unknown]"
 LOST = "stacktap:lost"
 MARKERS = {f"[stopped:{why}]"
-           for why in ("depth", "bounds", "fault", "no-unwind-info", "trampoline")}
+           for why in ("depth", "bounds", "fault", "no-unwind-info", "trampoline",
+                       "unfinished")}
 
 HEAD = re.compile(r"(?P<comm>[ -~]*?) +(?P<pid>\d+)/(?P<tid>\d+) +\[(?P<cpu>\d{3,})\]"
                   r" +(?P<seconds>\d+)\.(?P<micros>\d{6}): +(?P<weight>\d+) (?P<event>\S+):")

@@ -19,7 +19,8 @@ FAIL_ALLOCATIONS = """
 """
 
 # The objects that run when a probe is hit.
-SAMPLING_PATH = ("arch/*/*.o", "module/sample/*.o", "module/maps/s[pc]*.o", "module/store/wake.o",
+SAMPLING_PATH = ("arch/*/*.o", "module/sample/*.o", "module/store/wake.o",
+                 *(f"module/user/{name}.o" for name in ("copy", "mm", "walk", "worker")),
                  "module/source/offcpu.o", "module/source/timer.o")
 
 

@@ -56,7 +56,7 @@ static unsigned long *fill(struct st_sample *sample, unsigned int kind)
 	sample->kernel_end = kind & 16 ? ST_END_DEPTH : ST_END_ROOT;
 	sample->user_end = kind & 32 ? ST_END_FAULT : ST_END_ROOT;
 	sample->wanted.depth = kind & 64;
-	sample->ticket = kind & 128;
+	sample->handle = (void *)(kind & 128UL);
 	sample->event = (void *)(kind & 256UL);
 	end = st_sample_regs(sample);
 	sample->frames[0] = kind & 512;

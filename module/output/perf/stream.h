@@ -41,7 +41,7 @@ struct st_perf {
 	u64 generations;
 	struct st_perf_process {
 		pid_t pid;
-		u64 note;
+		u64 snapshot_id;
 		u64 generation;
 	} processes[ST_PERF_TASKS];
 	struct st_perf_thread {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Teaching perf the tasks and their mappings.  The stream has no record that takes
- * a mapping away, so a process whose note has changed is forked anew, with none.
+ * a mapping away, so a process whose snapshot has changed is forked anew, with none.
  */
 #include <linux/mman.h>
 #include <linux/perf_event.h>
@@ -58,20 +58,20 @@ static u64 introduce_process(struct st_stream *stream, const struct st_sample *s
 {
 	struct st_perf *perf = stream->state;
 	struct st_perf_process *process = &perf->processes[(u32)sample->pid % ST_PERF_TASKS];
-	const struct st_note *note = stream->user.note;
-	u64 number = note ? st_note_number(note) : 0;
+	const struct st_snapshot *snapshot = stream->user.snapshot;
+	u64 id = snapshot ? st_snapshot_id(snapshot) : 0;
 	bool needs_mappings = sample->user_frames || sample->user_bits;
 	unsigned int i;
 
 	if (process->generation && process->pid == sample->pid &&
-	    (process->note == number || !needs_mappings))
+	    (process->snapshot_id == id || !needs_mappings))
 		return process->generation;
 
-	*process = (struct st_perf_process){ sample->pid, number, ++perf->generations };
+	*process = (struct st_perf_process){ sample->pid, id, ++perf->generations };
 	if (sample->pid)
 		add_fork(stream, sample->pid, sample->pid, 0);
-	for (i = 0; note && i < note->count; i++)
-		add_mapping(stream, sample->pid, &note->mappings[i]);
+	for (i = 0; snapshot && i < snapshot->count; i++)
+		add_mapping(stream, sample->pid, &snapshot->mappings[i]);
 	return process->generation;
 }
 

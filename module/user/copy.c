@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Copies of live stacks, and the pool in which they wait for the worker.
+ *
+ * All CPUs share the pool, and the worker frees copies in any order.  So it is a bitmap of
+ * 2 KB units.  A copy lies within one word of the bitmap, and one cmpxchg() allocates it.
+ */
+#include <linux/mm.h>
+#include <linux/sched.h>
+#include <linux/vmalloc.h>
+#include "internal.h"
+
+#define UNIT		SZ_2K
+#define UNITS_PER_WORD	32
+#define BYTES_PER_WORD	(UNIT * UNITS_PER_WORD)
+
+/* The pool takes a 64th of RAM, within these limits. */
+#define MIN_WORDS	(SZ_512K / BYTES_PER_WORD)
+#define MAX_WORDS	((SZ_2M + SZ_512K) / BYTES_PER_WORD)
+
+/* Two of the greatest copies fill a word.  Of a longer stack, the two ends are copied. */
+#define MAX_STACK	ALIGN_DOWN(SZ_32K - sizeof(struct st_copy), 16)
+#define OUTER_PART	(12 * SZ_1K)
+
+/* A thread pointer that lies further above SP says nothing about its stack. */
+#define MAX_THREAD_STACK	SZ_16M
+
+/* No page is smaller, so such a piece is either present or absent. */
+#define PIECE		SZ_4K
+
+static struct {
+	void *memory;
+	unsigned int words;
+	atomic_t taken[MAX_WORDS];
+} pool;
+
+/* The bits of @free at which a run of @units set bits starts. */
+static u32 find_runs(u32 free, unsigned int units)
+{
+	unsigned int found, shift;
+
+	for (found = 1; free && found < units; found += shift) {
+		shift = min(found, units - found);
+		free &= free >> shift;
+	}
+	return free;
+}
+
+static struct st_copy *alloc_copy(size_t size)
+{
+	unsigned int units = DIV_ROUND_UP(size, UNIT), word;
+
+	for (word = 0; word < pool.words; word++) {
+		u32 taken = atomic_read(&pool.taken[word]), runs = find_runs(~taken, units);
+		struct st_copy *copy;
+
+		/* Pairs with the release in st_copy_free().  The loser of a race moves on. */
+		if (!runs || atomic_cmpxchg(&pool.taken[word], taken,
+					    taken | (BIT(units) - 1) << __ffs(runs)) != taken)
+			continue;
+		copy = pool.memory + word * BYTES_PER_WORD + __ffs(runs) * UNIT;
+		copy->size = units * UNIT;
+		return copy;
+	}
+	return NULL;
+}
+
+void st_copy_free(struct st_copy *copy)
+{
+	size_t unit = ((void *)copy - pool.memory) / UNIT;
+
+	atomic_fetch_andnot_release((BIT(copy->size / UNIT) - 1) << unit % UNITS_PER_WORD,
+				    &pool.taken[unit / UNITS_PER_WORD]);
+}
+
+bool st_pool_is_low(void)
+{
+	unsigned int word, taken = 0;
+
+	for (word = 0; word < pool.words; word++)
+		taken += hweight32(atomic_read(&pool.taken[word]));
+	return taken > pool.words * UNITS_PER_WORD / 2;
+}
+
+static size_t range_size(const struct st_range *range)
+{
+	return range->high - range->low;
+}
+
+static struct st_range outer_part(unsigned long low, unsigned long top)
+{
+	top = ALIGN_DOWN(top, sizeof(long));
+	return (struct st_range){ top - min_t(unsigned long, top - low, OUTER_PART), top };
+}
+
+/*
+ * Choose what to copy, from @low up.  Returns whether that is all of the live stack.
+ * Thread libraries put the thread pointer just above the stack.  A signal handler on a
+ * stack of its own returns to the thread's, of which only the top is known.
+ */
+static bool choose_parts(struct st_user *user, unsigned long low, unsigned long sp,
+			 struct st_range *inner, struct st_range *outer)
+{
+	unsigned long top = st_user_thread_pointer(user->regs);
+	const struct task_struct *task = current;
+
+	*outer = (struct st_range){};
+	if (sp - task->sas_ss_sp < task->sas_ss_size) {
+		*outer = thread_group_leader(current) ?
+			 outer_part(user->stack.low, user->stack.high) : outer_part(0, top);
+		top = ALIGN_DOWN(task->sas_ss_sp + task->sas_ss_size, sizeof(long));
+		*inner = (struct st_range){ low, low + min(top - low, MAX_STACK - OUTER_PART) };
+		return false;
+	}
+
+	if (st_range_holds(&user->stack, sp, 0)) {
+		top = user->stack.high;
+	} else if (top - sp > MAX_THREAD_STACK) {
+		*inner = (struct st_range){ low, low + st_user_readable(user, low, MAX_STACK) };
+		return range_size(inner) < MAX_STACK;
+	}
+	*inner = (struct st_range){ low, ALIGN_DOWN(top, sizeof(long)) };
+	if (range_size(inner) <= MAX_STACK)
+		return true;
+	inner->high = low + MAX_STACK - OUTER_PART;
+	*outer = outer_part(low, top);
+	return false;
+}
+
+static u32 piece_bit(const struct st_copy_part *part, unsigned long addr)
+{
+	return BIT(addr / PIECE - part->range.low / PIECE);
+}
+
+/* A large buffer on the stack may have pages that were never touched. */
+static void copy_part(struct st_user *user, struct st_copy_part *part, void *to)
+{
+	unsigned long addr;
+	size_t size;
+
+	part->holes = 0;
+	for (addr = part->range.low; addr != part->range.high; addr += size, to += size) {
+		size = min(part->range.high - addr, PIECE - addr % PIECE);
+		if (st_user_readable(user, addr, size) < size ||
+		    st_user_copy(user, to, addr, size) < size)
+			part->holes |= piece_bit(part, addr);
+	}
+}
+
+/* The red zone may reach into a page that the stack has yet to grow to. */
+static unsigned long lowest_live(struct st_user *user, const struct st_unwind *unwind)
+{
+	unsigned long low = ALIGN_DOWN(unwind->sp - unwind->abi->red_zone, sizeof(long));
+
+	return st_user_may_read(user, low) ? low : ALIGN_DOWN(unwind->sp, PAGE_SIZE);
+}
+
+struct st_copy *st_copy_stack(struct st_user *user, const struct st_unwind *unwind)
+{
+	struct st_range inner, outer;
+	struct st_copy *copy;
+	bool whole;
+
+	whole = choose_parts(user, lowest_live(user, unwind), unwind->sp, &inner, &outer);
+	copy = alloc_copy(sizeof(*copy) + range_size(&inner) + range_size(&outer));
+	if (!copy)
+		return NULL;
+	copy->cut = !whole;
+	copy->parts[0].range = inner;
+	copy->parts[1].range = outer;
+	copy_part(user, &copy->parts[0], copy->words);
+	copy_part(user, &copy->parts[1], (void *)copy->words + range_size(&inner));
+	return copy;
+}
+
+enum st_end st_copy_read(const struct st_copy *copy, unsigned long addr, unsigned long *word)
+{
+	unsigned int size = copy->unwind.abi->word_size;
+	const struct st_copy_part *part;
+	const void *from = copy->words;
+
+	for (part = copy->parts; part < copy->parts + ST_COPY_PARTS; part++) {
+		if (st_range_holds(&part->range, addr, size)) {
+			if (part->holes & piece_bit(part, addr))
+				return ST_END_FAULT;
+			from += addr - part->range.low;
+			*word = size == sizeof(u32) ? *(const u32 *)from : *(const unsigned long *)from;
+			return ST_GO_ON;
+		}
+		from += range_size(&part->range);
+	}
+	return copy->cut ? ST_END_UNFINISHED : ST_END_FAULT;
+}
+
+size_t st_pool_bytes(void)
+{
+	return (size_t)pool.words * BYTES_PER_WORD;
+}
+
+int st_pool_start(void)
+{
+	unsigned long words = (totalram_pages() / 64 << (PAGE_SHIFT - 10)) / (BYTES_PER_WORD / SZ_1K);
+
+	words = clamp_t(unsigned long, words, MIN_WORDS, MAX_WORDS);
+	pool.memory = __vmalloc(words * BYTES_PER_WORD, ST_GFP);
+	if (!pool.memory)
+		return -ENOMEM;
+	pool.words = words;
+	return 0;
+}
+
+void st_pool_stop(void)
+{
+	vfree(pool.memory);
+	pool.memory = NULL;
+	pool.words = 0;
+}

@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The life of a handle.  A probe can neither allocate nor free, so the worker does both.
+ *
+ * Each CPU has a queue of spare handles.  The probe fills the one at @head and moves on,
+ * which makes it a request.  The worker takes the one at @tail and leaves a new spare in
+ * its place.  Whoever puts the last reference adds the handle to a list for the worker.
+ */
+#include <linux/mm.h>
+#include <linux/mutex.h>
+#include <linux/percpu.h>
+#include <linux/slab.h>
+#include "internal.h"
+
+#define QUEUE_SIZE	256
+
+struct queue {
+	unsigned int head;
+	unsigned int tail;
+	struct st_handle **slots;
+};
+
+static const size_t sizes[ST_HANDLE_TYPES] = {
+	[ST_HANDLE_MAPS] = sizeof(struct st_maps),
+	[ST_HANDLE_WALK] = sizeof(struct st_walk),
+};
+
+static DEFINE_PER_CPU(struct queue, queues[ST_HANDLE_TYPES]);
+static LLIST_HEAD(dead_handles);
+static LIST_HEAD(retired_handles);	/* oldest first */
+
+static struct {
+	size_t limit;
+	size_t used;
+	size_t since_shrink;
+	void (*shrink)(void);
+	bool evict;
+} budget;
+
+/* Held while evicting, so that no eviction outlasts @budget.evict. */
+static DEFINE_MUTEX(evict_lock);
+
+void st_user_set_budget(size_t bytes, bool evict)
+{
+	mutex_lock(&evict_lock);
+	WRITE_ONCE(budget.limit, bytes);
+	budget.evict = evict;
+	mutex_unlock(&evict_lock);
+}
+
+static void charge(size_t size)
+{
+	budget.used += size;
+	budget.since_shrink += size;
+	if (budget.since_shrink > READ_ONCE(budget.limit) / 8) {
+		budget.since_shrink = 0;
+		budget.shrink();
+	}
+}
+
+void *st_budget_alloc(size_t size)
+{
+	void *memory;
+
+	if (budget.used + size > READ_ONCE(budget.limit))
+		return NULL;
+	memory = kvmalloc(size, ST_GFP);
+	if (memory)
+		charge(size);
+	return memory;
+}
+
+void st_budget_free(void *memory, size_t size)
+{
+	budget.used -= size;
+	kvfree(memory);
+}
+
+struct st_handle *st_handle_prepare(enum st_handle_type type)
+{
+	struct queue *queue = raw_cpu_ptr(&queues[type]);
+
+	/* Pairs with the release in take_from(), so that the slot holds its new spare. */
+	if (queue->head - smp_load_acquire(&queue->tail) == QUEUE_SIZE)
+		return NULL;
+	return queue->slots[queue->head % QUEUE_SIZE];
+}
+
+void st_handle_submit(struct st_handle *handle)
+{
+	struct queue *queue = raw_cpu_ptr(&queues[handle->type]);
+
+	WRITE_ONCE(handle->since, jiffies);
+	/* Pairs with the acquire in take_from(), which then sees the request. */
+	smp_store_release(&queue->head, queue->head + 1);
+}
+
+static struct st_handle *alloc_spare(enum st_handle_type type, gfp_t gfp)
+{
+	struct st_handle *handle = kzalloc(sizes[type], gfp);
+
+	if (handle) {
+		handle->type = type;
+		handle->since = jiffies;
+	}
+	return handle;
+}
+
+/* The request holds a process's memory, so it must be taken, and the allocation is small. */
+static void take_from(struct queue *queue, enum st_handle_type type, struct list_head *list)
+{
+	/* Pairs with the release in st_handle_submit(). */
+	unsigned int head = smp_load_acquire(&queue->head);
+
+	while (queue->tail != head) {
+		struct st_handle **slot = &queue->slots[queue->tail % QUEUE_SIZE];
+
+		list_add_tail(&(*slot)->node, list);
+		*slot = alloc_spare(type, GFP_KERNEL | __GFP_NOFAIL);
+		/* Pairs with the acquire in st_handle_prepare(). */
+		smp_store_release(&queue->tail, queue->tail + 1);
+	}
+}
+
+void st_handles_take(enum st_handle_type type, struct list_head *list)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		take_from(&per_cpu(queues[type], cpu), type, list);
+}
+
+#define for_each_queue(queue, cpu)					\
+	for_each_possible_cpu(cpu)					\
+		for (queue = per_cpu(queues, cpu);			\
+		     queue < per_cpu(queues, cpu) + ST_HANDLE_TYPES; queue++)
+
+bool st_handles_queued(void)
+{
+	const struct queue *queue;
+	unsigned int cpu;
+
+	for_each_queue(queue, cpu)
+		if (READ_ONCE(queue->head) != READ_ONCE(queue->tail))
+			return true;
+	return false;
+}
+
+enum st_handle_state st_handle_advance(struct st_handle *handle, enum st_handle_state state)
+{
+	int old = atomic_read_acquire(&handle->state), seen;
+
+	while (old < ST_DONE && (seen = atomic_cmpxchg(&handle->state, old, state)) != old) {
+		old = seen;
+		smp_rmb();	/* a failed cmpxchg() is unordered; pairs with the winner's */
+	}
+	return old;
+}
+
+enum st_end st_handle_store(struct st_handle *handle)
+{
+	if (handle->type == ST_HANDLE_WALK && st_handle_advance(handle, ST_STORED) == ST_DONE)
+		return st_to_walk(handle)->tail.end;
+	return ST_END_UNFINISHED;
+}
+
+const struct st_tail *st_handle_settle(struct st_handle *handle)
+{
+	if (handle->type == ST_HANDLE_WALK && st_handle_advance(handle, ST_DROPPED) == ST_DONE)
+		return &st_to_walk(handle)->tail;
+	return NULL;
+}
+
+bool st_handle_is_pending(const struct st_handle *handle, unsigned long patience)
+{
+	return atomic_read(&handle->state) < ST_DONE &&
+	       time_before(jiffies, READ_ONCE(handle->since) + patience);
+}
+
+const struct st_snapshot *st_handle_snapshot(const struct st_handle *handle)
+{
+	if (handle->type == ST_HANDLE_WALK)
+		handle = &st_to_walk(handle)->maps->handle;
+	return st_handle_is_done(handle) ? st_to_maps(handle)->snapshot : NULL;
+}
+
+void st_handle_get(struct st_handle *handle)
+{
+	refcount_inc(&handle->refs);
+}
+
+void st_handle_put(struct st_handle *handle)
+{
+	if (refcount_dec_and_test(&handle->refs))
+		llist_add(&handle->dead, &dead_handles);
+}
+
+void st_handle_retire(struct st_handle *handle)
+{
+	list_move_tail(&handle->node, &retired_handles);
+	st_handle_put(handle);
+}
+
+/* Free the worker's result.  The handle itself stays valid. */
+static void empty(struct st_handle *handle)
+{
+	list_del_init(&handle->node);
+	if (handle->type == ST_HANDLE_MAPS) {
+		struct st_maps *maps = st_to_maps(handle);
+
+		if (maps->snapshot)
+			st_snapshot_put(maps->snapshot);
+		WRITE_ONCE(maps->snapshot, NULL);
+	} else {
+		struct st_tail *tail = &st_to_walk(handle)->tail;
+
+		if (tail->frames)
+			st_budget_free(tail->frames, tail->count * sizeof(*tail->frames));
+		tail->frames = NULL;
+	}
+}
+
+/* A probe may still be trying to get a reference to maps that it found in an mm entry. */
+static void free_handle(struct st_handle *handle)
+{
+	empty(handle);
+	if (handle->type == ST_HANDLE_WALK)
+		st_handle_put(&st_to_walk(handle)->maps->handle);
+	kfree_rcu(handle, rcu);
+}
+
+static bool is_short_of_room(void)
+{
+	return budget.used > READ_ONCE(budget.limit) / 4 * 3 && !list_empty(&retired_handles);
+}
+
+void st_handles_collect(void)
+{
+	struct st_handle *handle, *next;
+
+	while (!llist_empty(&dead_handles)) {
+		llist_for_each_entry_safe(handle, next, llist_del_all(&dead_handles), dead) {
+			free_handle(handle);
+			cond_resched();
+		}
+	}
+	if (!is_short_of_room())
+		return;
+	mutex_lock(&evict_lock);
+	while (budget.evict && is_short_of_room())
+		empty(list_first_entry(&retired_handles, struct st_handle, node));
+	mutex_unlock(&evict_lock);
+}
+
+static int fill_queue(struct queue *queue, enum st_handle_type type)
+{
+	unsigned int i;
+
+	queue->slots = kcalloc(QUEUE_SIZE, sizeof(*queue->slots), GFP_KERNEL);
+	if (!queue->slots)
+		return -ENOMEM;
+	for (i = 0; i < QUEUE_SIZE; i++) {
+		queue->slots[i] = alloc_spare(type, GFP_KERNEL);
+		if (!queue->slots[i])
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int st_handles_start(const struct st_user_ops *ops)
+{
+	struct queue *queue;
+	unsigned int cpu;
+
+	budget.shrink = ops->shrink;
+	for_each_queue(queue, cpu)
+		if (fill_queue(queue, queue - per_cpu(queues, cpu)))
+			return -ENOMEM;
+	return 0;
+}
+
+void st_handles_stop(void)
+{
+	struct queue *queue;
+	unsigned int cpu, i;
+
+	for_each_queue(queue, cpu) {
+		for (i = 0; queue->slots && i < QUEUE_SIZE; i++)
+			kfree(queue->slots[i]);
+		kfree(queue->slots);
+		*queue = (struct queue){};
+	}
+}
