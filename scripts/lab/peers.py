@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Debian's builds of other tracers, for a target's architecture."""
+"""Debian's builds of other tracers and programs, for a target's architecture."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import cache, debian, host
@@ -19,6 +20,18 @@ def tree(architecture: str, *packages: str) -> Path:
 
     return cache.entry(f"{packages[0]}-{architecture}", (debian.BOOKWORM, architecture, packages),
                        fill)
+
+
+def debug_data(architecture: str, packages: Sequence[str], programs: Path) -> Path:
+    """Return the debug files of these packages. They are fetched anew with the programs' tree."""
+    def fill(directory: Path) -> None:
+        with debian.archive(debian.BOOKWORM, architecture) as index:
+            index.unpack(directory, *packages)
+        for other in list(directory.glob("usr/*/*")):
+            if other != directory / "usr/lib/debug":
+                host.run("rm", "-r", other)
+
+    return cache.entry(f"census-debug-{architecture}", (programs.name, list(packages)), fill)
 
 
 def disk(architecture: str, *packages: str) -> Path:

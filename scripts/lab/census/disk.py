@@ -49,28 +49,16 @@ def build(userland: Userland, how: Build) -> Path:
     return how.recipe.build(userland.architecture, toolchain, *settings)
 
 
-def debug_data(userland: Userland, programs: Sequence[Program], stock: Path) -> Path:
-    """Every architecture needs libc's symbols, which name the roots of threads."""
-    wanted = [each.debug for each in programs] if userland.architecture == "armhf" else []
-    packages = userland.names([["libc6-dbg"], *wanted])
-
-    def fill(tree: Path) -> None:
-        with debian.archive(debian.BOOKWORM, userland.architecture) as index:
-            index.unpack(tree, *packages)
-        for other in tree.glob("usr/*/*"):
-            if other != tree / "usr/lib/debug":
-                host.run("rm", "-r", other)
-
-    return cache.entry(f"census-debug-{userland.architecture}", (stock.name, packages), fill)
-
-
 def trees(userland: Userland, programs: Sequence[Program]) -> list[Path]:
     """Return what the disk is made of. A later tree's files replace an earlier one's."""
     found = []
     if userland.is_debians:
         stock = peers.tree(userland.architecture,
                            *userland.names(each.packages for each in programs))
-        found += [stock, debug_data(userland, programs, stock)]
+        # Every architecture needs libc's symbols, which name the roots of threads.
+        wanted = [each.debug for each in programs] if userland.architecture == "armhf" else []
+        debug = userland.names([["libc6-dbg"], *wanted])
+        found += [stock, peers.debug_data(userland.architecture, debug, stock)]
     for program in programs:
         how = program.build or (program.for_armhf if userland.architecture == "armhf" else None)
         if how:

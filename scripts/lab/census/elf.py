@@ -4,8 +4,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from elftools.elf.elffile import ELFFile
-
 
 @dataclass(frozen=True)
 class Span:
@@ -19,6 +17,9 @@ class Span:
 
 class Elf:
     def __init__(self, path: Path) -> None:
+        # The lab's other commands must work before this package is installed.
+        from elftools.elf.elffile import ELFFile
+
         self.path = path
         with path.open("rb") as file:
             elf = ELFFile(file)

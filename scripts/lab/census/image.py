@@ -67,14 +67,17 @@ class Image:
         return sorted({(int(value, 16), int(size, 0), name)
                        for value, size, name in SYMBOL.findall(listing)})
 
+    def symbol_before(self, address: int) -> tuple[int, int, str] | None:
+        index = bisect.bisect(self.symbols, ((address | 1) + 1,))
+        return self.symbols[index - 1] if index else None
+
     def symbol(self, address: int) -> tuple[int, int, str] | None:
         """A symbol with no size reaches to the next, unless the file has only its exports."""
-        index = bisect.bisect(self.symbols, ((address | 1) + 1,)) - 1
-        if index < 0:
+        if not (symbol := self.symbol_before(address)):
             return None
-        value, size, _ = self.symbols[index]
+        value, size, _ = symbol
         within = address < (value & ~1) + size if size else len(self.files) > 1
-        return self.symbols[index] if within else None
+        return symbol if within else None
 
     def name(self, address: int) -> str:
         if self.go and (function := self.go.function(address)):
@@ -111,6 +114,10 @@ class Image:
     def _find_role(self, address: int) -> Role:
         if role := ROLES.get(self.name(address)):
             return role
+        # On ARM the child's half of glibc's clone() lies past the end of its symbol.
+        before = self.symbol_before(address)
+        if before and not self.symbol(address) and ROLES.get(before[2]) is Role.CLONE:
+            return Role.CLONE
         entry = self.elf.entry & ~1
         if self.go and (function := self.go.function(address)):
             # The entry point goes on in "main", which is not the program's main.main.

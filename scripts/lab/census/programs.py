@@ -48,8 +48,8 @@ DEBIAN = (
     Program("lua", "C", f"/usr/bin/lua5.4 {WORDS}", ("lua5.4",), ("liblua5.4-0-dbg",)),
     Program("sqlite3", "C", "rm -f /mnt/db; /usr/bin/sqlite3 /mnt/db <../work/orders.sql",
             ("sqlite3",), for_armhf=Build(recipes.SQLITE)),
-    Program("dash", "C", "/usr/bin/dash ../work/processes.sh", ("dash", "libc-bin"),
-            for_armhf=Build(recipes.DASH, "dash"), short=True),
+    Program("dash", "C", "/usr/bin/dash ../work/processes.sh", ("dash", "lua5.4"),
+            ("liblua5.4-0-dbg",), for_armhf=Build(recipes.DASH, "dash"), short=True),
     Program("bzip2", "C", "/usr/bin/bzip2 " + COMPRESS.format("/usr/bin/bzip2"), ("bzip2",),
             for_armhf=Build(recipes.BZIP2, "bzip2")),
     Program("uwsgi", "C", "/usr/bin/uwsgi-core --http-socket 127.0.0.1:8080 --master --threads 4 "
@@ -89,7 +89,8 @@ BUILT = (
 
 # Debian has no programs for ppc32 and C-SKY.
 PORTED = (
-    Program("lua", "C", f"/usr/bin/lua {WORDS}", build=Build(recipes.LUA, "lua", optimize="-O2")),
+    Program("lua", "C", f"/usr/bin/lua {WORDS}", build=Build(recipes.LUA, "lua", optimize="-O2"),
+            short=True),
     Program("bzip2", "C", "/usr/bin/bzip2 " + COMPRESS.format("/usr/bin/bzip2"),
             build=Build(recipes.BZIP2, "bzip2", optimize="-O2")),
     Program("lua-Os", "C", f"/usr/bin/lua-Os {WORDS}",

@@ -17,11 +17,18 @@ from .rule import Rule
 LINE = re.compile(r"^ *([0-9a-f]+):\t(.*)", re.MULTILINE)
 TARGET = re.compile(r"[ ,](?:0x)?([0-9a-f]+)(?: <.*>)?$")
 
+# These are ARM's. A conditional return leaves SP alone if the next instruction runs.
+RETURNS = re.compile(r"pc}| pc, \[sp\]")
+BUILDS = re.compile(r"v?push|(stmdb|stmfd|sub\S*) sp|str.*\[sp.*\]!|(add|mov)\S* (r7|fp), sp")
+RELEASES = re.compile(r"v?pop|(ldm\S*|add\S*|mov) sp|sub\S* sp, (r7|fp)|ldr.*\[sp\], ")
+
 Listing = list[tuple[int, str]]
 
 
 def is_thumb(image: Image, function: range) -> bool:
     """Without a symbol, A32 is known by its condition field, which is mostly "always"."""
+    if image.go:
+        return False
     if symbol := image.symbol(function.start):
         return bool(symbol[0] & 1)
     at = function.start - image.elf.sections[".text"].address
@@ -44,55 +51,61 @@ def target(machine: Machine, text: str) -> int | None:
     return int(match[1], 16) if match else None
 
 
-def base_was_written(machine: Machine, listing: Listing, rule: Rule, pc: int) -> bool:
-    """Look back from the PC to the rule's start, for as long as the code runs straight."""
-    writes = machine.writes_sp if rule.base == machine.sp else machine.loads_fp
-    for address, text in reversed(listing):
-        if address >= pc:
-            continue
-        if address < rule.since or machine.final.match(text):
-            break
-        if writes.match(text) or rule.calls_only and machine.writes_sp.match(text):
-            return True
-    return False
+@functools.cache
+def predecessors(image: Image, function: range) -> dict[int, list[tuple[int, str]]]:
+    """Return the instructions that can run just before each address, but for indirect jumps."""
+    listing = disassemble(image, function)
+    found: dict[int, list[tuple[int, str]]] = {address: [] for address, _ in listing}
+    for (address, text), (following, _) in zip(listing, listing[1:] + [(0, "")]):
+        for goal in (target(image.machine, text),
+                     None if image.machine.final.match(text) else following):
+            if goal in found:
+                found[goal or 0].append((address, text))
+    return found
 
 
-def has_no_frame_yet(machine: Machine, listing: Listing, rule: Rule, pc: int) -> bool:
-    """Look for a path from the function's entry to the PC on which nothing writes SP."""
-    index = {address: number for number, (address, _) in enumerate(listing)}
-    waiting = [0]
-    if rule.calls_only:
-        # The linker merges the entries of neighbours, so more functions may start in this one.
-        targets = {target(machine, text) for _, text in listing}
-        waiting += [number + 1 for number, (_, text) in enumerate(listing[:-1])
-                    if machine.final.match(text) and listing[number + 1][0] not in targets]
-    seen = set()
+def last_writes(image: Image, rule: Rule, pc: int, writes: re.Pattern[str]) -> tuple[Listing, bool]:
+    """Return the last such write on each path to the PC, and whether some path has none."""
+    before = predecessors(image, rule.function)
+    found, waiting, seen, none = [], [pc], {pc}, False
     while waiting:
-        number = waiting.pop()
-        if number in seen or number >= len(listing):
-            continue
-        seen.add(number)
-        address, text = listing[number]
-        if address == pc:
+        here = waiting.pop()
+        # The linker merges ARM's entries for neighbours, so more functions may start in one.
+        none |= here == rule.function.start or rule.calls_only and not before.get(here)
+        for address, text in before.get(here, ()):
+            if writes.match(text) and not RETURNS.search(text):
+                found.append((address, text))
+            elif address not in seen:
+                seen.add(address)
+                waiting.append(address)
+    return found, none
+
+
+def is_in_prologue(image: Image, rule: Rule, pc: int) -> bool:
+    """Look for an instruction that builds the frame, between the PC and the next branch."""
+    for address, text in disassemble(image, rule.function):
+        if address >= pc and BUILDS.match(text):
             return True
-        if machine.writes_sp.match(text):
-            continue
-        if (goal := target(machine, text)) in index:
-            waiting.append(index[goal or 0])
-        if not machine.final.match(text):
-            waiting.append(number + 1)
+        if address >= pc and (image.machine.branch.match(text) or image.machine.final.match(text)):
+            break
     return False
 
 
 def fault(image: Image, pc: int) -> str | None:
     """Say why the rule at an interrupted PC cannot be right, if the code shows that."""
     rule = image.rule(pc)
-    if not rule or image.go:
+    if not rule:
         return None
     machine = image.machine
-    listing = disassemble(image, rule.function)
-    if base_was_written(machine, listing, rule, pc):
-        return "the rule misses a write to its base register"
-    if (rule.base, rule.offset) != (machine.sp, 0) and has_no_frame_yet(machine, listing, rule, pc):
+    moves, no_frame = last_writes(image, rule, pc, machine.writes_sp)
+    if no_frame and (rule.base, rule.offset) != (machine.sp, 0):
         return "the rule has a frame where the code has built none"
+    if rule.calls_only:
+        outside = is_in_prologue(image, rule, pc) or any(RELEASES.match(text) for _, text in moves)
+        return "the exception table leaves out prologues and epilogues" if outside else None
+    if rule.base != machine.sp:
+        moves, _ = last_writes(image, rule, pc, machine.loads_fp)
+    for earlier in (image.rule(address) for address, _ in moves):
+        if earlier and (earlier.base, earlier.offset) == (rule.base, rule.offset):
+            return "the rule misses a write to its base register"
     return None
