@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The short form of the census: Debian's own programs, with default settings."""
+
+from dataclasses import replace
+from itertools import islice
+
+import pytest
+
+from lab.census import stale, survey, table, tally
+from lab.census.judge import judge, locate
+
+pytestmark = [pytest.mark.slow, pytest.mark.needs(arch=("arm", "arm64", "powerpc"), traces=True)]
+
+LEAST_STACKS = 500
+LEAST_REACHED = 0.95
+PLANTED = 10    # stacks of each program
+
+
+def least_whole(program):
+    return 0.97 if program.language == "Go" else 0.995
+
+
+@pytest.fixture(scope="session")
+def census(target):
+    """Each program is sampled once for its share of whole stacks, and once for the judge."""
+    surveys = survey.surveys(target, short=True)
+    for each in surveys:
+        each.record(each.programs, ("default", "dumps"))
+    return {each: each.count(each.programs) for each in surveys}
+
+
+def tallies(census):
+    for each, counted in census.items():
+        for one in counted:
+            yield one, "\n".join((f"{each.name}:", *table.findings(one), *table.figures([one])))
+
+
+def test_stacks_of_real_programs_are_whole(census, record_property):
+    for each, counted in census.items():
+        record_property("figure", "\n".join((f"{each.name}:", *table.figures(counted))))
+    for one, story in tallies(census):
+        assert one.stacks.total() >= LEAST_STACKS and not one.counters["lost"], story
+        assert one.whole.total() >= least_whole(one.program) * one.stacks.total(), story
+
+
+def test_judge_finds_no_wrong_stack(census):
+    for one, story in tallies(census):
+        assert not one.wrong, story
+        assert one.judged >= LEAST_STACKS and one.reached >= LEAST_REACHED * one.claims, story
+
+
+def is_beyond_doubt(images, sample):
+    if sample.marker or len(set(sample.frames)) < 6:
+        return False
+    verdict = judge(images, sample)
+    return (not verdict.wrong and not verdict.gaps
+            and not stale.fault(*locate(images, sample, sample.frames[0], True)))
+
+
+def faults(frames):
+    """Yield each kind of wrong stack that can be made of a right one, at every depth."""
+    for index in range(1, len(frames) - 1):
+        if frames[index] != frames[index + 1]:
+            yield "a skipped caller", frames[:index] + frames[index + 1:]
+        yield "a false caller", frames[:index] + (frames[index] + 4,) + frames[index:]
+    yield "a false root", frames[:2]
+    yield "a false root", frames[:1]
+
+
+def test_judge_finds_planted_faults(census):
+    for each in census:
+        images = each.images()
+        for program in each.programs:
+            spread = list(tally.samples(each.captures, program, "dumps"))[::29]
+            right = list(islice((one for one in spread if is_beyond_doubt(images, one)), PLANTED))
+            assert len(right) == PLANTED, f"{each.name}: {program.name}"
+            for sample in right:
+                for kind, frames in faults(sample.frames):
+                    wrong = judge(images, replace(sample, frames=frames)).wrong
+                    assert wrong and wrong.kind == kind, (each.name, program.name, kind, wrong)
