@@ -12,16 +12,25 @@ from lab import host
 SYMBOL = re.compile(r"^([0-9a-f]+) (?:([0-9a-f]+) )?(\w) ([^@$\s]+)(?:@@?[A-Z]\S*)?$", re.MULTILINE)
 CODE_SEGMENT = re.compile(r"LOAD +0x(\w+) 0x(\w+) 0x\w+ 0x(\w+) 0x\w+ R.E")
 
+STUB_SECTION = re.compile(r"\] \.i?plt +PROGBITS +(\w+) \w+ (\w+) \w+ +AX")
+
+# PowerPC's linker puts its stubs among the functions, and gives each a symbol.
+STUB_SYMBOL = re.compile(r"[0-9a-f]{8}\.(plt_|got2\.plt_).*|__glink.*")
+
+# What GCC appends to a function that it has changed, and Go to one in assembly.
+SUFFIX = re.compile(r"\.(isra|part|constprop|cold|localalias|abi0|\d+)\b.*")
+
+PPC, PPC64, ARM, AARCH64, CSKY = 20, 21, 40, 183, 252
+
 # The calls of each ELF machine: how to unpack the bytes before a return address, a mask, a value.
 CALLS = {
-    20: [("I", 0xf4000001, 0x40000001), ("I", 0xfc0003ff, 0x4c000021)],     # PowerPC
-    40: [("I", 0x0f000000, 0x0b000000), ("I", 0xfe000000, 0xfa000000),      # ARM
-         ("I", 0x0ffffff0, 0x012fff30), ("I", 0xc000f800, 0xc000f000), ("H", 0xff87, 0x4780)],
-    183: [("I", 0xfc000000, 0x94000000), ("I", 0xfefff000, 0xd63f0000)],    # AArch64
-    252: [("I", 0x0000fc00, 0x0000e000), ("I", 0x0000fde0, 0x0000e8e0),     # C-SKY
-          ("H", 0xffc3, 0x7bc1)],
+    PPC: [("I", 0xf4000001, 0x40000001), ("I", 0xfc0003ff, 0x4c000021)],
+    ARM: [("I", 0x0f000000, 0x0b000000), ("I", 0xfe000000, 0xfa000000),
+          ("I", 0x0ffffff0, 0x012fff30), ("I", 0xc000f800, 0xc000f000), ("H", 0xff87, 0x4780)],
+    AARCH64: [("I", 0xfc000000, 0x94000000), ("I", 0xfefff000, 0xd63f0000)],
+    CSKY: [("I", 0x0000fc00, 0x0000e000), ("I", 0x0000fde0, 0x0000e8e0), ("H", 0xffc3, 0x7bc1)],
 }
-CALLS[21] = CALLS[20]
+CALLS[PPC64] = CALLS[PPC]
 
 
 class Function(NamedTuple):
@@ -68,12 +77,30 @@ class Binary:
             size = int(size or name.startswith(".") and sizes.get(name[1:]) or "0", 16)
             if kind in "TtWw" and size:
                 functions.setdefault(
-                    start, Function(start, start + size, name.lstrip(".").partition(".")[0]))
+                    start, Function(start, start + size, SUFFIX.sub("", name.lstrip("."))))
         return sorted(functions.values())
 
     @cached_property
     def build_id(self):
         return re.search(r"Build ID: (\w+)", self._ask("readelf", "--notes"))[1]
+
+    @cached_property
+    def entry(self):
+        header = self._ask("readelf", "--file-header")
+        return int(re.search(r"Entry point address: +(\w+)", header)[1], 16) & ~1
+
+    @cached_property
+    def _stubs(self):
+        sections = STUB_SECTION.findall(self._ask("readelf", "--wide", "--sections"))
+        stubs = [range(int(start, 16), int(start, 16) + int(size, 16)) for start, size in sections]
+        if self.machine in (PPC, PPC64):
+            rows = [line.split() for line in self._ask("nm", "-n", "--defined-only").splitlines()]
+            stubs += [range(int(row[0], 16), int(after[0], 16))
+                      for row, after in zip(rows, rows[1:]) if STUB_SYMBOL.fullmatch(row[2])]
+        return stubs
+
+    def is_stub(self, address):
+        return any(address in stub for stub in self._stubs)
 
     def address(self, offset):
         """Return the link-time address of the code at this offset in the file."""
@@ -96,11 +123,17 @@ class Binary:
     def _bytes(self):
         return self.file.read_bytes()
 
+    def _unpack(self, unit, offset):
+        return struct.unpack_from(("<" if self._bytes[5] == 1 else ">") + unit, self._bytes,
+                                  offset)[0]
+
+    @property
+    def machine(self):
+        return self._unpack("H", 18)
+
     def follows_call(self, offset):
-        order = "<" if self._bytes[5] == 1 else ">"
-        machine, = struct.unpack_from(f"{order}H", self._bytes, 18)
-        return any(struct.unpack_from(order + unit, self._bytes, offset - struct.calcsize(unit))[0]
-                   & mask == value for unit, mask, value in CALLS[machine])
+        return any(self._unpack(unit, offset - struct.calcsize(unit)) & mask == value
+                   for unit, mask, value in CALLS[self.machine])
 
 
 @cache

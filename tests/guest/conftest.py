@@ -3,7 +3,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("dumps", "programs", "samples", "stacks", "tap")
+pytest.register_assert_rewrite("dumps", "programs", "samples", "stacks", "tap", "views")
 
 from programs import Programs  # noqa: E402
 from tap import Tap  # noqa: E402

@@ -6,7 +6,7 @@ import struct
 from pathlib import Path
 from typing import NamedTuple
 
-from samples import MARKERS, UNKNOWN
+from samples import MARKERS, UNKNOWN, delivered, parse
 
 COMM, SAMPLE, ATTR = 3, 9, 64
 REGS_USER, STACK_USER = 1 << 12, 1 << 13
@@ -75,6 +75,17 @@ def user_names(lines):
         elif owner.startswith("/") or names and name in (*MARKERS, UNKNOWN):
             names.append(name.partition("@")[0])
     return tuple(names)
+
+
+def script_samples(text):
+    """Parse "stacktap-report --script" as trace_pipe, without the names that the host gave.
+
+    Chains from a dump can then be judged just as the board's are.
+    """
+    text = re.sub(r"^\t.* \(inlined\)\n", "", text, flags=re.MULTILINE)
+    text = re.sub(r"^(\t[0-9a-f]+) .* (\((/.*|\[(vdso|anon|vectors|sigpage)\])\))$",
+                  rf"\1 {UNKNOWN} \2", text, flags=re.MULTILINE)
+    return delivered(parse(text.encode()))
 
 
 def script_chains(text):

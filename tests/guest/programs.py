@@ -14,8 +14,8 @@ import tarfile
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from binaries import binary
-from lab import cache, host
+from binaries import AARCH64, PPC, PPC64, binary
+from lab import cache, cross, host
 from samples import MARKERS, UNKNOWN
 from stacks import WrongFrame
 
@@ -26,16 +26,9 @@ SOURCES = host.CHECKOUT / "tests/fixtures/user"
 COMMON_FLAGS = ("-O2", "-g", "-Wall", "-fno-optimize-sibling-calls", "-Wl,--build-id",
                 "-static-libgcc")
 
-# What gives a program a frame chain, by the start of the compiler's name.
-CHAIN_FLAGS = {
-    "arm": ("-marm", "-fno-omit-frame-pointer"),
-    "aarch64": ("-fno-omit-frame-pointer",),
-    "powerpc": (),
-    "csky": ("-mbacktrace",),
-}
-
 LINK_FLAGS = {
     "static": ("-static", "-fno-pie", "-no-pie"),
+    "musl": ("-fno-pie", "-no-pie"),
     "dynamic": ("-fno-pie", "-no-pie"),
     "pie": ("-fPIE", "-pie"),
     "library": ("-fPIC", "-shared", "-nostartfiles"),   # uClibc's would need relocated text
@@ -44,19 +37,29 @@ LINK_FLAGS = {
 # Code that has no symbol is named for its file. These two are libc.
 STRIPPED_LIBC = r"\[(libc\.so\.\d|libuClibc\S*)\]"
 
+LOADER = r"\[ld[\w.-]*\]|_dl_\w+|__tunable\w+"
+
 # Assembly may leave a label without a size.
-BARE = r"\[[\w.]+\]"
+BARE = r"\[[\w.-]+\]"
 
 # What calls main() or a thread's function, from the inside out.
+GLIBC_START = (f"__libc_start_call_main|{STRIPPED_LIBC}", "__libc_start_main(_impl)?")
 STARTS = (
-    (f"__libc_start_call_main|{STRIPPED_LIBC}", "__libc_start_main(_impl)?", f"_start|{BARE}"),
+    (*GLIBC_START, f"_start|{BARE}"),
+    GLIBC_START,
     ("__uClibc_main", f"_start|{BARE}"),
-    ("libc_start_main_stage2", "_start_c", "_start"),
-    (f"start_thread|{STRIPPED_LIBC}", f"_*(csky_)?clone3?|_*thread_start|{BARE}"),
+    ("libc_start_main_stage2", "__libc_start_main", "_start_c", f"_start|{BARE}"),
+    ("libc_start_main_stage2", "_start_c", f"_start|{BARE}"),
+    ("libc_start_main_stage2",),
+    (f"start|start_thread|{STRIPPED_LIBC}", f"_*(csky_)?clone3?|_*thread_start|{BARE}"),
 )
 
-# A handler returns into one of these, and the next frame is an interrupted PC.
-SIGNAL_RETURN = re.compile(r"\[vdso\]|\[sigpage\]|__default_(rt_)?sa_restorer")
+# On these ELF machines alone, _start jumps to the function, which is then the outermost.
+JUMPED_TO = {"__libc_start_main": (PPC, PPC64), "__libc_start_main_impl": (PPC, PPC64),
+             "libc_start_main_stage2": (AARCH64,)}
+
+# The frame after one of these is an interrupted PC. A trampoline shows only while it runs.
+BEFORE_SIGNAL = re.compile(r"\w*handler|\[sigpage\]|__default_(rt_)?sa_restorer")
 
 _installed = WeakKeyDictionary()
 
@@ -65,9 +68,10 @@ def triplet(toolchain):
     return Path(toolchain.prefix).name.rstrip("-")
 
 
-def chain_flags(toolchain):
-    flags, = (flags for cpu, flags in CHAIN_FLAGS.items() if triplet(toolchain).startswith(cpu))
-    return flags
+def architecture(toolchain):
+    """Return Debian's name for what a toolchain compiles for."""
+    name, = (name for name, each in cross.TRIPLETS.items() if each == triplet(toolchain))
+    return name
 
 
 @functools.cache
@@ -99,7 +103,7 @@ def libc_files(toolchain):
 def compile_program(toolchain, source, flags, link):
     """Return the file, which is built once for all targets and runs."""
     flags = (*COMMON_FLAGS, *LINK_FLAGS[link], *flags)
-    if link != "static":
+    if link not in ("static", "musl"):
         loader = Path(next(iter(libc_files(toolchain))))
         flags += (f"-Wl,--dynamic-linker={loader},-rpath={loader.parent}",)
     compiler = (("clang", f"--target={triplet(toolchain)}") if toolchain.clang
@@ -107,10 +111,21 @@ def compile_program(toolchain, source, flags, link):
     texts = [file.read_bytes() for file in (source, *sorted(SOURCES.glob("*.h")))]
 
     def fill(directory):
-        host.run(*compiler, *flags, f"-I{SOURCES}", "-o", directory / source.stem, source,
-                 "-pthread")
+        program, arguments = directory / source.stem, (*flags, f"-I{SOURCES}", source)
+        if link == "musl":
+            cross.musl(architecture(toolchain), program, *arguments)
+        else:
+            host.run(*compiler, "-o", program, *arguments, "-pthread")
 
-    inputs = (source.name, cache.digest(texts), identity(toolchain), flags)
+    inputs = (source.name, cache.digest(texts), identity(toolchain), flags, link)
+    return cache.entry("programs/fixture", inputs, fill) / source.stem
+
+
+def compile_go(toolchain, source):
+    def fill(directory):
+        cross.go(architecture(toolchain), source, directory / source.stem, "-ldflags=-w")
+
+    inputs = (source.read_bytes(), triplet(toolchain), host.run("/usr/bin/go", "version"))
     return cache.entry("programs/fixture", inputs, fill) / source.stem
 
 
@@ -123,17 +138,20 @@ class Programs:
         self.toolchain = user_toolchain(guest.target)
         self.binaries = {}
 
-    def add(self, source, *flags, link="static", toolchain=None, chain=True):
-        """Build a Path, or SOURCES/NAME.c, and return its path in the guest.
-
-        With chain=False, only the given flags say whether there are frame pointers.
-        """
+    def add(self, source, *flags, link="static", toolchain=None):
+        """Build a Path, or SOURCES/NAME.c, and return its path in the guest."""
         toolchain = toolchain or self.toolchain
         source = source if isinstance(source, Path) else SOURCES / f"{source}.c"
-        flags = (*(chain_flags(toolchain) if chain else ()), *flags)
-        file = compile_program(toolchain, source, flags, link)
+        return self._place(compile_program(toolchain, source, flags, link), toolchain,
+                           libc_files(toolchain) if link in ("dynamic", "pie") else {})
+
+    def add_go(self, name):
+        """Build SOURCES/NAME.go, and return its path in the guest."""
+        return self._place(compile_go(self.toolchain, SOURCES / f"{name}.go"), self.toolchain, {})
+
+    def _place(self, file, toolchain, libraries):
         path = f"/opt/{file.parent.name}/{file.name}"
-        files = {path: file, **(libc_files(toolchain) if link in ("dynamic", "pie") else {})}
+        files = {path: file, **libraries}
         for each in files:
             self.know(each, files[each], toolchain)
         self._install(files)
@@ -167,6 +185,8 @@ class Programs:
         site = file and file.address(frame.address - (not exact))
         if site is None:
             return f"?{frame.owner}+{frame.address:#x}"
+        if file.is_stub(site):
+            return "[plt]"
         if name := file.name_at(site):
             return name
         if exact or file.follows_call(frame.address):
@@ -177,20 +197,17 @@ class Programs:
         """Name the user frames, innermost first, with the marker if there is one."""
         names = []
         for frame in sample.user:
-            entered = self.name(frame, exact=True)
-            exact = not names or any(map(SIGNAL_RETURN.fullmatch, (names[-1], entered)))
-            names.append(entered if exact else self.name(frame))
+            names.append(self.name(frame, not names or bool(BEFORE_SIGNAL.fullmatch(names[-1]))))
+        if names and names[-1] in JUMPED_TO:
+            if self.binaries[sample.user[-1].owner].machine not in JUMPED_TO[names[-1]]:
+                names[-1] = f"?{names[-1]}"
         return tuple(names)
 
 
 def is_start(names):
-    """Whether these are libc's frames outside main() or a thread's function.
-
-    A libc may have no frame chain, so a marker may come at any point.
-    """
-    frames = names[:-1] if names and names[-1] in MARKERS else names
-    return bool(names) and any(len(frames) <= len(start) and all(map(re.fullmatch, start, frames))
-                               for start in STARTS)
+    """Whether these are all of libc's frames outside main() or a thread's function."""
+    return any(len(names) == len(start) and all(map(re.fullmatch, start, names))
+               for start in STARTS)
 
 
 def of_case(samples, name):
@@ -204,8 +221,11 @@ def is_chain(names, *chain):
 
 
 def is_cut(names, *chain):
-    """Whether a stack is an inner part of this chain, and then a marker."""
-    return len(names) > 1 and names[-1] in MARKERS and names[:-1] == chain[:len(names) - 1]
+    """Whether a stack is an inner part of this chain and libc's start, and then a marker."""
+    inner, outer = names[:-1][:len(chain)], names[:-1][len(chain):]
+    return (len(names) > 1 and names[-1] in MARKERS and inner == chain[:len(inner)]
+            and any(len(outer) <= len(start) and all(map(re.fullmatch, start, outer))
+                    for start in STARTS))
 
 
 def assert_chain(names, *chain):

@@ -127,7 +127,7 @@ def test_default_is_a_profile_of_the_command_and_its_children(tap, report):
 
 @pytest.mark.slow
 def test_dwarf_call_graph_streams_to_the_host(tap, programs, report):
-    path = programs.add("chains", "-fomit-frame-pointer", chain=False)
+    path = programs.add("chains", "-fomit-frame-pointer")
     capture, = play(tap, "stacktap record -e signal:signal_generate --call-graph dwarf -o - -- "
                          f"sh -c 'echo noise; exec {path} stub'")
     stacks = folded(report, capture, "--sysroot", programs.sysroot)

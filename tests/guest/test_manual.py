@@ -76,8 +76,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.slow
 @pytest.mark.parametrize("heading", [case(heading) for heading in ANSWERS])
 def test_commands_answer_the_question(tap, programs, report, tmp_path, heading):
-    chain = "stop early" not in heading
-    myapp = programs.add(MYAPP, *(() if chain else ("-fomit-frame-pointer",)), chain=chain)
+    myapp = programs.add(MYAPP)
     (tmp_path / "rootfs").symlink_to(programs.sysroot)
     tap.run("cat >/tmp/rounds; chmod +x /tmp/rounds", stdin=ROUNDS.encode())
     tap.run(f"{INSTALL}mkdir {HOME}; cd {HOME}; spawn {myapp}\n"

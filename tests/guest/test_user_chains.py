@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The frame chains of the fixture programs come out frame for frame."""
+"""The call chains of the fixture programs come out frame for frame."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from lab.toolchain import Toolchain
-from programs import SIGNAL, SIGNAL_RETURN, Programs, assert_chain, is_chain, is_cut, of_case
+from programs import SIGNAL, Programs, assert_chain, of_case
 from samples import MARKERS, delivered, parse
 from stacks import assert_whole
 from tap import Tap, insmod
@@ -70,12 +70,7 @@ def assert_steps(run, target):
 
 def assert_handlers(run):
     chain = ("leaf", "handler", "interrupted", "take_signals", *BASE)
-    stacks = run.stacks("handler")
-    assert len(stacks) == 3
-    for names in stacks:
-        names = tuple(name for index, name in enumerate(names)
-                      if not (index == 2 and SIGNAL_RETURN.fullmatch(name)))
-        assert is_chain(names, *chain) or len(names) == 3 and is_cut(names, *chain), names
+    assert_chains(run.stacks("handler"), [chain] * 3)
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +124,7 @@ def test_each_caller_shows_once_from_a_functions_first_instruction_to_its_last(r
         assert_steps(run, target)
 
 
-def test_a_handler_goes_on_to_the_interrupted_code_or_ends_in_a_marker(runs):
+def test_a_handler_goes_on_to_the_interrupted_code(runs):
     for run in runs:
         assert_chains(run.stacks("signals"), [("interrupted", "take_signals", *BASE)] * 3)
         assert_handlers(run)
@@ -161,9 +156,8 @@ def test_sleeping_code_has_its_true_callers(tap, programs):
                if "do_nanosleep" in sample.names}
     libc = tuple(name for name in asleep[:3] if "nanosleep" in name or name == "__libc_do_syscall")
     chain = (*libc, "sleeper", *BASE)
-    has_chain = tap.target.arch != "csky"
     assert libc and len(set(libc)) == len(libc)
-    assert is_chain(asleep, *chain) or not has_chain and is_cut(asleep, *chain), asleep
+    assert_chain(asleep, *chain)
 
 
 @pytest.mark.needs(arch="arm64", config="CONFIG_ARM64_PTR_AUTH")
@@ -192,7 +186,6 @@ LAYOUTS = {
     "apcs": (ARM_GCC, "-marm", "-mapcs-frame", "-fno-omit-frame-pointer"),
     "gcc-arm": (ARM_GCC, "-marm", "-fno-omit-frame-pointer"),
     "gcc-thumb": (ARM_GCC, "-mthumb", "-fno-omit-frame-pointer"),
-    "gcc-thumb-bare": (ARM_GCC, "-mthumb", "-fomit-frame-pointer"),
     "clang-arm": (ARM_CLANG, "-marm", "-fno-omit-frame-pointer"),
     "clang-thumb": (ARM_CLANG, "-mthumb", "-fno-omit-frame-pointer"),
 }
@@ -200,12 +193,11 @@ LAYOUTS = {
 
 @pytest.mark.needs(arch=("arm", "arm64"), config="CONFIG_KUSER_HELPERS")
 @pytest.mark.slow
-def test_every_arm_frame_layout_gives_the_exact_chain(tap, programs):
+def test_every_arm_layout_of_frame_pointers_gives_the_exact_chain(tap, programs):
     """Debian's libc is Thumb code without frame pointers, so each stack mixes two kinds."""
-    paths = [programs.add("chains", *flags, toolchain=toolchain, chain=False)
+    paths = [programs.add("chains", *flags, toolchain=toolchain)
              for toolchain, *flags in LAYOUTS.values()]
     for run in run_cases(tap, programs, paths, "stub leaf threads noreturn signals"):
         assert_plain_cases(run)
         assert_chains(run.stacks("noreturn"), [NORETURN])
-        assert_chains(run.stacks("handler"),
-                      [("leaf", "handler", "interrupted", "take_signals", *BASE)] * 3)
+        assert_handlers(run)

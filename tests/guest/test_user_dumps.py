@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pytest
 
 from dumps import CAPTURE, parse_states, script_chains
-from lab import debian, host, peers
+from lab import host, peers
 from programs import SIGNAL, assert_chain
 from tap import insmod
 
@@ -17,6 +17,7 @@ MARK = b"on the live stack"
 KEPT = (0x0123456789abcdef, 0x7edcba9876543210)
 
 NO_FRAME_POINTERS = ("-fomit-frame-pointer", "-fasynchronous-unwind-tables")
+NO_TABLES = ("-fomit-frame-pointer", "-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 BASE = ("middle", "outer", "main")
 LEAF = [("leaf", ("leaf", "parent", *BASE)), ("leaf", ("parent", *BASE))]
 CASES = "stub leaf noreturn threads"
@@ -54,6 +55,11 @@ FOREIGN = {"arm64": ("arm64", "aarch64", "aarch64-linux-gnu"),
 
 def capture(tap, script, **parameters):
     return tap.run(f"{insmod(events=SIGNAL, **parameters)}; {script}; {CAPTURE}").stdout
+
+
+def dump(tap, script):
+    """The board does not walk, so whatever chain comes out is the host's work."""
+    return capture(tap, script, stack_dump=8192, user_stack=0)
 
 
 def assert_chains(found, wanted):
@@ -105,18 +111,18 @@ def test_a_sample_with_a_dump_takes_under_half_of_what_perf_writes(tap, record_p
     assert len(data) / count < MOST_BYTES
 
 
-def test_a_program_without_frame_pointers_gives_its_chain_from_a_dump(tap, programs, report):
-    paths = [programs.add("chains", *NO_FRAME_POINTERS, chain=False, link=link)
-             for link in ("static", "pie")]
-    data = capture(tap, "; ".join(f"{path} {CASES}" for path in paths), stack_dump=8192)
+def test_a_dump_alone_gives_the_whole_chain_with_or_without_tables(tap, programs, report):
+    paths = [programs.add("chains", *NO_FRAME_POINTERS),
+             programs.add("chains", *NO_TABLES, link="pie")]
+    data = dump(tap, "; ".join(f"{path} {CASES}" for path in paths))
     assert_chains(unwind(report, programs.sysroot, data), CHAINS * len(paths))
 
 
 @pytest.mark.needs(arch="arm64", config="CONFIG_ARM64_PTR_AUTH")
 @pytest.mark.slow
 def test_a_dump_with_signed_return_addresses_gives_the_same_chain(tap, programs, report):
-    path = programs.add("chains", *NO_FRAME_POINTERS, "-mbranch-protection=pac-ret", chain=False)
-    data = capture(tap, f"{path} {CASES}", stack_dump=8192)
+    path = programs.add("chains", *NO_FRAME_POINTERS, "-mbranch-protection=pac-ret")
+    data = dump(tap, f"{path} {CASES}")
     assert_chains(unwind(report, programs.sysroot, data), CHAINS)
 
 
@@ -125,23 +131,18 @@ def test_a_dump_with_signed_return_addresses_gives_the_same_chain(tap, programs,
 def test_the_targets_own_perf_unwinds_a_dump_to_the_same_chain(tap, programs, tmp_path):
     architecture, cpu, triplet = FOREIGN[tap.target.arch]
     tree = peers.tree(architecture, "linux-perf")
-    path = programs.add("chains", *NO_FRAME_POINTERS, "-Wl,--eh-frame-hdr", chain=False)
-    (tmp_path / "perf.data").write_bytes(
-        capture(tap, f"{path} {CASES}", stack_dump=8192, user_stack=0))
+    path = programs.add("chains", *NO_FRAME_POINTERS, "-Wl,--eh-frame-hdr")
+    (tmp_path / "perf.data").write_bytes(dump(tap, f"{path} {CASES}"))
 
     loader, = (tree / "lib" / triplet).glob("ld*.so.?")
     text = host.run("env", f"HOME={tmp_path}", f"qemu-{cpu}", loader, "--library-path",
                     f"{tree}/lib/{triplet}:{tree}/usr/lib/{triplet}", tree / "usr/bin/perf",
                     "script", "--no-inline", "--symfs", programs.sysroot,
                     "--input", tmp_path / "perf.data")
-    assert_chains(script_chains(text.replace(" __kill+", " kill+")), CHAINS)
-
-
-def musl_flags():
-    """Debian has no cross musl, but armhf's own serves."""
-    tree = debian.binary_package(debian.BOOKWORM, "armhf", "musl-dev")
-    return ("-mthumb", "-nostdinc", f"-isystem{tree}/usr/include/arm-linux-musleabihf",
-            f"-B{tree}/usr/lib/arm-linux-musleabihf", f"-L{tree}/usr/lib/arm-linux-musleabihf")
+    found = script_chains(text.replace(" __kill+", " kill+"))
+    # How far perf gets in libc's start is its own affair.
+    assert [(comm, names[:len(chain)]) for (comm, names), (_, chain)
+            in zip(sorted(found), sorted(CHAINS), strict=True)] == sorted(CHAINS)
 
 
 @pytest.mark.slow
@@ -150,14 +151,13 @@ def musl_flags():
 def test_a_stripped_thumb_musl_program_is_unwound_by_split_debug_data(tap, programs, report,
                                                                       tmp_path, style):
     prefix = programs.toolchain.prefix
-    path = programs.add("chains", *musl_flags(), "-fomit-frame-pointer",
-                        f"-Wl,--build-id={style}", chain=False)
+    path = programs.add("chains", "-mthumb", f"-Wl,--build-id={style}", link="musl")
     whole, stripped, debug = programs.binaries[path].file, tmp_path / "app", tmp_path / "app.debug"
     assert b"GLIBC" not in whole.read_bytes()
     host.run(f"{prefix}objcopy", "--only-keep-debug", whole, debug)
     host.run(f"{prefix}objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", whole, stripped)
     tap.guest.put("/tmp/app", stripped.read_bytes())
-    data = capture(tap, "chmod +x /tmp/app; /tmp/app leaf", stack_dump=8192)
+    data = dump(tap, "chmod +x /tmp/app; /tmp/app leaf")
 
     homes = ["tmp/.debug/app.debug", "usr/lib/debug/tmp/app.debug"]
     for build_id in re.findall(r"Build ID: (\w+)", host.run(f"{prefix}readelf", "-n", stripped)):

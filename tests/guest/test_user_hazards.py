@@ -4,7 +4,7 @@
 import pytest
 
 from dumps import CAPTURE, parse_states
-from programs import SIGNAL, assert_chain_or_cut, is_chain, is_cut, of_case
+from programs import SIGNAL, assert_chain, assert_chain_or_cut, is_chain, of_case
 from samples import MARKERS, UNKNOWN, delivered, parse
 from stacks import WrongFrame, after, assert_whole, in_order
 from tap import PATCHING_SECONDS, insmod
@@ -12,9 +12,10 @@ from tap import PATCHING_SECONDS, insmod
 DEVICE = "/sys/kernel/debug/fixture/device"
 MARK = b"not for a dump"
 
-# Where astray.c sends a chain, and the most forged frames that a walk can find there.
-READABLE = {"itself": 1, "cycle": 2, "misaligned": 0}
-CLOSED = {"forbidden": 0, "kernel": 0, "device": 0, "untouched": 0}
+# Where astray.c sends a walk, and the fewest and most frames of lure() that it then has.
+# The first of them is the interrupted one, which is true.
+READABLE = {"moved": (3, 64), "cycle": (1, 2), "misaligned": (1, 1)}
+CLOSED = {place: (1, 1) for place in ("forbidden", "kernel", "device", "untouched")}
 
 LIFE_EVENTS = ("sched:sched_process_fork,sched:sched_process_exec,sched:sched_process_exit,"
                "sched:sched_switch,sched:sched_waking,task:task_rename,kmem:mm_page_alloc,"
@@ -36,18 +37,15 @@ def test_a_damaged_chain_ends_in_a_marker_and_no_closed_page_is_read(tap, progra
     assert page.split() == [b"absent"] * 2
 
     states = parse_states(capture)
-    for place, most in {**READABLE, **CLOSED}.items():
+    for place, (least, most) in {**READABLE, **CLOSED}.items():
         if (place, tap.target.arch) == ("forbidden", "csky"):
             continue
         sample, = of_case(parse(text), place)
         assert_whole(tap.guest, [sample])
         *names, end = programs.names(sample)
-        # Only on PowerPC does a function keep its return address in its caller's frame.
-        true = ["leaf", "misled", "handler"][:2 if tap.target.arch == "powerpc" else 3]
-        assert names[:len(true)] == true, place
-        assert names[len(true):] in [["bait"] * count for count in range(most + 1)], place
+        assert names[:2] == ["leaf", "handler"] and set(names[2:]) == {"lure"}, place
+        assert least <= names.count("lure") <= most, place
         assert end in MARKERS - {"[stopped:depth]"}, place
-        assert place != "cycle" or "bait" in names
 
         state, = (state for state in states if state.comm == place)
         assert state.dump
@@ -104,7 +102,7 @@ def test_exec_exit_vfork_and_kernel_threads_give_no_junk(tap, programs):
     during = {names for sample, names in stacks("bprm_execve", "load_elf_binary")
               if names and sample.user[0].owner != "/bin/busybox"}
     for names in during:
-        assert_chain_or_cut(tuple(name for name in names if name != "execv"), *chain)
+        assert_chain(tuple(name for name in names if name != "execv"), *chain)
 
     # From the moment that it wakes its parent, a child of vfork() has no stack of its own.
     if late := [sample for sample, names in named if names and wakes_vfork_parent(sample)]:
@@ -114,7 +112,7 @@ def test_exec_exit_vfork_and_kernel_threads_give_no_junk(tap, programs):
 
     waits = {names for sample, names in stacks(event="process_fork") if sample.comm == "lives"}
     chain = ("vfork", "spawn", "main")
-    assert any(is_chain(names, *chain) or is_cut(names, *chain) for names in waits), waits
+    assert any(is_chain(names, *chain) for names in waits), waits
 
 
 @pytest.mark.parallel
