@@ -6,9 +6,10 @@
 #
 # A run starts from corpus/NAME, and keeps what it learns in DIR/found/NAME for the
 # next.  An input that fails is left in DIR/failed: mend the fault, then move the
-# input to corpus/NAME under a name that says what it shows.
+# input to corpus/NAME under a name that says what it shows.  seeds.py makes the
+# inputs whose names begin with "seed".
 
-FUZZERS := arm arm64 csky powerpc learn lists capture text
+FUZZERS := arm arm64 csky powerpc learn elf lists capture text
 MINUTES := 10
 O := $(or $(STACKTAP_CACHE),$(HOME)/.cache/stacktap)/build/fuzz
 CC := clang
@@ -28,11 +29,15 @@ powerpc := $(walker) $(sort $(powerpc_walk) $(powerpc_user))
 lists := $(addprefix module/,source/catalog.c source/selection.c \
 	   control/lists.c control/parse.c control/why.c)
 learn := tests/fuzz/input.c $(unwind)
+elf := module/user/elf.c
 capture := $(reader) $(unwind) $(arm_ehabi)
 text := $(capture)
 
 # Only the product's own branches steer a run.
 $(addprefix $(O)/objects/,arch/% module/% scripts/%): CFLAGS += -fsanitize=fuzzer-no-link
+
+# Only the decoders compare the input with constants, and to trace a comparison is slow.
+$(O)/objects/module/unwind/%: CFLAGS += -fno-sanitize-coverage=trace-cmp
 
 # The kernel's own formats, and its way of mixing signs.
 $(O)/objects/module/%: CFLAGS += -Wno-format -Wno-sign-compare
@@ -66,11 +71,14 @@ $(FUZZERS:%=$(O)/%): $(O)/%: $$(call objects,tests/fuzz/$$*.c $$($$*))
 run: $(FUZZERS:%=run-%)
 replay: $(FUZZERS:%=replay-%)
 
+# One input may take a thousand times as long as another, so the quick ones get more turns.
+run-learn: OPTIONS := -max_len=2048 -entropic_scale_per_exec_time=1
+
 run-%: $(O)/%
 	@mkdir -p $(O)/found/$* $(O)/failed
 	$< -max_total_time=$$((60 * $(MINUTES))) -max_len=8192 -timeout=60 -verbosity=0 \
 		-print_funcs=0 -print_final_stats=1 -artifact_prefix=$(O)/failed/$*- \
-		$(O)/found/$* corpus/$*
+		$(OPTIONS) $(O)/found/$* corpus/$*
 
 replay-%: $(O)/%
 	$< -timeout=60 corpus/$*/*

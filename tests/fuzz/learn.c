@@ -1,39 +1,111 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Learning rules from any bytes at all, for each instruction set, and walking by them.  The
- * input is a header of choices and then the file.  The stack is made up from the same bytes.
+ * Learning rules from any bytes at all, for each instruction set, and walking a hostile stack
+ * by them.  The input is CHOICES bytes for take(), and then the code.
  */
 #include <stdlib.h>
 #include <string.h>
-#include <stacktap/learn.h>
+#include "module/unwind/text.h"
 #include "input.h"
 
-#define HEADER		8
-#define MAX_DEPTH	4
+#define CHOICES		64
+#define MAX_DEPTH	3
 #define STACK		0x7f000000UL
+#define CALL_REACH	64
 
-static const struct st_abi * const abis[] = {
-	&st_abi_arm, &st_abi_arm, &st_abi_arm64, &st_abi_ppc32, &st_abi_ppc64, &st_abi_csky
+/* A glance back from an address is not charged to the budget.  All of them add up to less. */
+#define MAX_GLANCES	16384
+
+enum {
+	BIG_ENDIAN_CODE	= BIT(0),
+	FROM_RETURN	= BIT(1),	/* the walk starts at a return address */
+	ASK_TWICE	= BIT(2),
+	THUMB_PSR	= BIT(5),
 };
 
-static const u8 *file;
-static size_t file_size;
-static bool reported;
+/* The learner looks through far more of a large file, so few inputs get one. */
+enum { AT_THE_TOP = 0xa5, REPEATED = 0xc3 };
 
-static bool read_block(struct st_text *text, u32 addr, u8 block[ST_TEXT_BLOCK])
+static const struct st_abi * const abis[] = {
+	&st_abi_arm, &st_abi_arm64, &st_abi_ppc32, &st_abi_ppc64, &st_abi_csky
+};
+
+/* The file holds the code from @start on, over and over until @end. */
+static struct {
+	const u8 *code;
+	u32 size;
+	u32 start;
+	u64 end;
+} file;
+
+static const struct st_isa *real_isa;
+static unsigned int decoded;
+static bool reported;
+static struct st_text text;
+
+static bool read_block(struct st_text *unused, u32 addr, u8 block[ST_TEXT_BLOCK])
 {
+	u64 at, count;
+
 	assert(addr % ST_TEXT_BLOCK == 0 && !reported);
-	if (addr >= file_size)
+	if (addr < file.start || addr >= file.end)
 		return false;
 	memset(block, 0, ST_TEXT_BLOCK);
-	memcpy(block, file + addr, file_size - addr < ST_TEXT_BLOCK ? file_size - addr :
-								      ST_TEXT_BLOCK);
+	for (at = addr; at < file.end && at - addr < ST_TEXT_BLOCK; at += count) {
+		u32 offset = (at - file.start) % file.size;
+
+		count = file.size - offset;
+		if (count > ST_TEXT_BLOCK - (at - addr))
+			count = ST_TEXT_BLOCK - (at - addr);
+		memcpy(block + (at - addr), file.code + offset, count);
+	}
 	return true;
 }
 
-/* The probe indexes the saved registers by these fields, without a test. */
-static void check_rule(const struct st_abi *abi, const struct st_rule *rule, bool interrupted)
+static void open_file(const u8 *code, u32 size, u8 layout)
 {
+	file.code = code;
+	file.size = size;
+	file.start = layout == AT_THE_TOP ? -size & -ST_TEXT_BLOCK : 0;
+	file.end = (u64)file.start + (layout == REPEATED ? 0x40000 / size * size : size);
+}
+
+static bool is_reg(u8 reg)
+{
+	return reg < text.abi->nr_regs || reg == ST_NO_REG;
+}
+
+/* A state has room for more registers than most ABIs set, so no sanitizer would see these. */
+static void checked_decode(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn)
+{
+	unsigned int i;
+
+	real_isa->decode(decoder, addr, insn);
+	assert(++decoded <= ST_LEARN_BUDGET + MAX_GLANCES);
+	assert(insn->size && insn->size % text.abi->code_align == 0 && insn->literal_size % 4 == 0);
+	assert(is_reg(insn->rd) && is_reg(insn->rn) && is_reg(insn->rm));
+	assert(!(insn->clobbers >> text.abi->nr_regs));
+	for (i = 0; i < insn->nr_regs; i++)
+		assert(is_reg(insn->regs[i]));
+}
+
+static const struct st_abi *take_abi(void)
+{
+	static struct st_abi abi;
+	static struct st_isa isa;
+
+	abi = *take_one_of(abis);
+	real_isa = abi.isa;
+	isa = *real_isa;
+	isa.decode = checked_decode;
+	abi.isa = &isa;
+	return &abi;
+}
+
+/* The probe indexes the saved registers by these fields, without a test. */
+static void check_rule(const struct st_rule *rule, bool interrupted)
+{
+	const struct st_abi *abi = text.abi;
 	unsigned int column;
 
 	assert(rule->kind <= ST_RULE_SIGRETURN && rule->reg < abi->nr_regs);
@@ -50,74 +122,144 @@ static void check_rule(const struct st_abi *abi, const struct st_rule *rule, boo
 	}
 }
 
-static void check_range(struct st_text *text, u32 start, u32 end, const struct st_rule *rule)
+static void check_range(struct st_text *unused, u32 start, u32 end, const struct st_rule *rule)
 {
 	assert(start < end && start % 2 == 0 && end % 2 == 0);
-	check_rule(text->abi, rule, true);
+	check_rule(rule, true);
 	reported = true;
 }
 
-static unsigned long take_word(void)
+static u32 take_code_address(void)
 {
-	return take(1) % 2 ? take(2) % (file_size + 1) : STACK + 4 * take(2);
+	return file.end - 1 - take(2) % file.size;
+}
+
+/* Most addresses are refused at once as return addresses, so this goes on to the next call. */
+static u32 take_return_address(void)
+{
+	static struct st_decoder decoder;
+	u32 addr = take_code_address(), thumb = text.abi->psr != ST_NO_REG && addr & ST_THUMB;
+	unsigned int step = st_insn_step(text.abi, thumb), i;
+	struct st_user_insn call;
+
+	reported = false;
+	decoded = 0;
+	st_decoder_init(&decoder, &text);
+	addr = (addr & -step) | thumb;
+	for (i = 0; i < CALL_REACH && !st_follows_user_call(&decoder, addr, &call); i++)
+		addr += step;
+	return addr;
+}
+
+static unsigned long take_word(unsigned long near)
+{
+	switch (take(1) % 8) {
+	case 0 ... 2:
+		return take_return_address();
+	case 3:
+		return take_code_address();
+	case 4 ... 5:
+		return near + (s8)take(1) * text.abi->word_size;
+	case 6:
+		return take(1);
+	default:
+		return take(text.abi->word_size);
+	}
 }
 
 static bool read_word(struct st_unwind *unwind, unsigned long addr, unsigned long *word)
 {
-	assert(addr % unwind->abi->word_size == 0 && addr + unwind->abi->red_zone >= unwind->sp);
-	*word = take_word();
-	return addr >= STACK;
+	const struct st_abi *abi = unwind->abi;
+
+	assert(addr % abi->word_size == 0 && addr + abi->red_zone >= unwind->sp);
+	assert(abi->word_size == sizeof(u64) || addr == (u32)addr);
+	*word = take_word(addr);
+	return addr >= STACK - abi->red_zone;
 }
 
-static void learn(struct st_text *text, const struct st_unwind *at, struct st_rule *rule)
+static void learn(const struct st_unwind *at, struct st_rule *rule)
 {
 	static struct st_learner *learner;
 
 	learner = learner ?: calloc(1, st_learner_size);
 	reported = false;
+	decoded = 0;
 	if (at->regs)
-		st_learn_interrupted(learner, text, at->pc, at->regs[at->abi->lr], rule);
+		st_learn_interrupted(learner, &text, at->pc, at->regs[at->abi->lr], rule);
 	else
-		st_learn_return(learner, text, at->pc, rule);
-	check_rule(at->abi, rule, at->regs);
+		st_learn_return(learner, &text, at->pc, rule);
+	check_rule(rule, at->regs);
+}
+
+/* Rules are shared between processes, so none may depend on what was learnt before it. */
+static void learn_again(const struct st_unwind *at, const struct st_rule *first)
+{
+	struct st_rule rule;
+
+	learn(at, &rule);
+	assert(!memcmp(&rule, first, sizeof(rule)));
+}
+
+/* The room ends where the array does, so that ASan sees an overrun. */
+static void walk(const unsigned long *regs, u8 flags)
+{
+	struct st_unwind unwind = { .abi = text.abi, .read = read_word, .pc_mask = ~0UL };
+	unsigned long frames[MAX_DEPTH];
+	struct st_trace trace = { frames, frames + MAX_DEPTH };
+	enum st_end end = st_unwind_start(&unwind, regs);
+	unsigned int steps = 0;
+	struct st_rule rule;
+
+	if (flags & FROM_RETURN) {
+		unwind.pc = regs[text.abi->lr];
+		unwind.regs = NULL;
+	}
+	while (end == ST_GO_ON) {
+		unsigned long sp = unwind.sp;
+
+		learn(&unwind, &rule);
+		if (flags & ASK_TWICE && !steps)
+			learn_again(&unwind, &rule);
+		end = st_unwind_step(&unwind, &rule, &trace);
+		assert(unwind.sp >= sp || rule.kind >= ST_RULE_SIGNAL);
+		/* A step out of an interrupted PC adds no frame, but it follows one that did. */
+		assert(++steps <= 2 * (trace.next - frames + 1));
+	}
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	struct st_text text = { .read = read_block, .found = check_range };
-	unsigned long regs[ST_UNWIND_REGS], frames[MAX_DEPTH];
-	struct st_trace trace = { frames, frames + MAX_DEPTH };
-	struct st_unwind unwind = { .read = read_word, .pc_mask = ~0UL };
-	unsigned int steps = 0, reg;
-	struct st_rule rule;
-	enum st_end end;
+	unsigned long regs[ST_UNWIND_REGS];
+	const struct st_abi *abi;
+	unsigned int reg;
 	u8 flags;
 
-	if (size <= HEADER)
+	if (size <= CHOICES)
 		return 0;
-	file = data + HEADER;
-	file_size = size - HEADER;
-	start_input(data, size);
-	text.abi = take_one_of(abis);
+	start_input(data, CHOICES);
+	abi = take_abi();
 	flags = take(1);
-	text.big_endian = flags & 1;
-	text.entry = take(2) % file_size;
-	unwind.abi = text.abi;
+	open_file(data + CHOICES, size - CHOICES, take(1));
+	text = (struct st_text){
+		.abi = abi,
+		.big_endian = flags & BIG_ENDIAN_CODE,
+		.entry = take_code_address(),
+		.read = read_block,
+		.found = check_range,
+	};
 
-	regs[text.abi->pc] = take(2) % file_size;
-	regs[text.abi->lr] = take(2) % file_size;
-	for (reg = 0; reg < text.abi->nr_regs; reg++)
-		if (reg != text.abi->pc && reg != text.abi->lr)
-			regs[reg] = reg == text.abi->psr ? flags : take_word();
-	regs[text.abi->sp] = STACK;
-	end = st_unwind_start(&unwind, regs);
-	if (flags & 2)
-		unwind.regs = NULL;
-
-	while (end == ST_GO_ON) {
-		learn(&text, &unwind, &rule);
-		end = st_unwind_step(&unwind, &rule, &trace);
-		assert(steps++ <= MAX_DEPTH + 1 + (unsigned int)(trace.next - frames));
-	}
+	for (reg = 0; reg < abi->nr_regs; reg++)
+		regs[reg] = STACK + 16 * reg;
+	regs[abi->sp] = STACK;
+	regs[abi->pc] = take_code_address() & -abi->code_align;
+	regs[abi->lr] = take_word(STACK);
+	regs[abi->fp[0]] = take_word(STACK);
+	regs[abi->arg0] = take_word(STACK);
+	regs[abi->arg0 + 1] = take_word(STACK);
+	if (take(1) % 2)
+		regs[abi->syscall_reg] = take(2) % 512;
+	if (abi->psr != ST_NO_REG)
+		regs[abi->psr] = flags & THUMB_PSR;
+	walk(regs, flags);
 	return 0;
 }

@@ -7,7 +7,8 @@ endif
 
 TOP := ../..
 HEADERS := $(wildcard $(addprefix $(TOP)/,tests/host/*.h tests/host/include/*/*.h tests/fuzz/*.h \
-	     include/*/*.h scripts/include/*/*.h scripts/report/*.h arch/*/*.h module/unwind/*.h))
+	     include/*/*.h scripts/include/*/*.h scripts/report/*.h arch/*/*.h module/unwind/*.h \
+	     module/user/elf.h))
 
 # Each of these headers is made here, as one line that includes shim/kernel.h.
 SHIMMED := $(patsubst %,$(O)/include/%.h,asm/local stacktap/arch stacktap/compat user \
