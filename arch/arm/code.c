@@ -141,25 +141,3 @@ s32 st_arm_find_ip(struct st_arm_code *code, u32 addr)
 	}
 	return -1;
 }
-
-static bool holds(struct st_arm_code *code, u32 addr, unsigned int size, u32 mask, u32 wanted,
-		  u32 *opcode)
-{
-	return code->fetch(code, addr & ~ST_ARM_THUMB, size, opcode) && (*opcode & ~mask) == wanted;
-}
-
-int st_arm_system_call_at(struct st_arm_code *code, u32 addr)
-{
-	u32 move, other;
-
-	if (!(addr & ST_ARM_THUMB))
-		return holds(code, addr, 4, 0xff, 0xe3a07000, &move) &&
-		       holds(code, addr + 4, 4, 0xffffff, 0xef000000, &other) ? (u8)move : -1;
-
-	if (holds(code, addr, 2, 0, 0xf04f, &other) &&
-	    holds(code, addr + 2, 2, 0xff, 0x0700, &move))
-		addr += 2;
-	else if (!holds(code, addr, 2, 0xff, 0x2700, &move))
-		return -1;
-	return holds(code, addr + 2, 2, 0, 0xdf00, &other) ? (u8)move : -1;
-}

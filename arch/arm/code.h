@@ -14,7 +14,6 @@ struct st_arm_code {
 	/* Undo on @rule the whole frame of the function that holds @site. */
 	enum st_arm_unwound (*unwind)(struct st_arm_code *code, u32 site,
 				      struct st_arm_rule *rule);
-	bool all_calls_end;	/* a scan then stays in its function, and may go further */
 };
 
 bool st_arm_decode_at(struct st_arm_code *code, u32 addr, struct st_arm_insn *insn);
@@ -28,16 +27,5 @@ bool st_arm_follows_conditional_pop(struct st_arm_code *code, u32 addr, bool in_
 
 /* How far above SP the prologue of an APCS frame has left IP at @addr, or -1. */
 s32 st_arm_find_ip(struct st_arm_code *code, u32 addr);
-
-#define ST_ARM_NR_EXIT		1
-#define ST_ARM_NR_SIGRETURN	119
-#define ST_ARM_NR_RT_SIGRETURN	173
-
-/* How far above SP each of those two finds r0. */
-#define ST_ARM_SIGFRAME_REGS	32
-#define ST_ARM_RT_SIGFRAME_REGS	160
-
-/* The number in "mov r7, #nr; svc 0", if that is the code at @addr; or else -1. */
-int st_arm_system_call_at(struct st_arm_code *code, u32 addr);
 
 #endif

@@ -342,7 +342,7 @@ bool st_arm_scan(struct st_arm_code *code, u32 pc, u32 psr, struct st_arm_rule *
 	if (st_arm_follows_conditional_pop(code, pc, governed))
 		return false;
 
-	for (steps = 0; steps < ST_ARM_SCAN_LIMIT << code->all_calls_end; steps++) {
+	for (steps = 0; steps < ST_ARM_SCAN_LIMIT; steps++) {
 		if (outcome == DEAD_END) {
 			/* With no branch left to turn, a fresh start would end the same way. */
 			if (steps && !scan.turns)

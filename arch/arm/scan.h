@@ -6,7 +6,7 @@
 #include "code.h"
 
 /* The most instructions that one scan follows. */
-#define ST_ARM_SCAN_LIMIT	128U
+#define ST_ARM_SCAN_LIMIT	256U
 
 #define ST_ARM_PSR_THUMB	BIT(5)
 #define ST_ARM_PSR_IT		0x0600fc00

@@ -146,7 +146,7 @@ static struct st_arm_step plan_interrupted(struct st_arm_code *code, u32 pc, u32
 
 struct st_arm_step st_arm_plan_step(u32 frame, u32 psr)
 {
-	struct kernel_code kernel = { .code = { fetch, unwind, true } };
+	struct kernel_code kernel = { .code = { fetch, unwind } };
 	u32 addr = st_frame_address(frame);
 	bool exact = frame & ST_FRAME_EXACT;
 	struct st_arm_rule rule;

@@ -225,28 +225,3 @@ bool st_follows_call(st_fetch_t *fetch, unsigned long addr)
 	return addr % ST_INSN_SIZE == 0 && fetch(&insn, addr - ST_INSN_SIZE, sizeof(insn)) &&
 	       is_call(__le32_to_cpu(insn));
 }
-
-enum st_caller st_trace_entry(st_fetch_t *fetch, unsigned long lr, unsigned long pc)
-{
-	enum st_caller caller = ST_CALLER_IN_LR;
-	struct st_code code;
-	unsigned long addr;
-	u32 insn;
-
-	st_code_init(&code, fetch, pc);
-	insn = lr % ST_INSN_SIZE ? UDF : insn_at(&code, lr - ST_INSN_SIZE);
-	if (!is_bl(insn))
-		return ST_CALLER_UNKNOWN;
-
-	for (addr = lr - ST_INSN_SIZE + branch_offset(insn, 26); addr != pc; addr += ST_INSN_SIZE) {
-		insn = insn_at(&code, addr);
-		if (sets_fp(insn) && lr_was_pushed(&code, addr))
-			caller = ST_CALLER_IN_RECORD;
-		else if (is_call(insn) ? caller == ST_CALLER_IN_LR :
-			 is_b(insn) || is_dead_end(insn) || writes(insn, FP) || writes(insn, LR))
-			return ST_CALLER_UNKNOWN;
-		if (!st_code_take_step(&code))
-			return ST_CALLER_UNKNOWN;
-	}
-	return caller;
-}

@@ -14,12 +14,6 @@ enum st_caller {
 /* Where the return address is, just before the instruction at @pc runs. */
 enum st_caller st_find_caller(st_fetch_t *fetch, unsigned long pc);
 
-/*
- * The same from the other side: if the call before @lr leads straight to @pc,
- * what has become of its return address on the way?
- */
-enum st_caller st_trace_entry(st_fetch_t *fetch, unsigned long lr, unsigned long pc);
-
 bool st_follows_call(st_fetch_t *fetch, unsigned long addr);
 
 #endif

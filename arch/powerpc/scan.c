@@ -237,32 +237,3 @@ bool st_follows_call(st_fetch_t *fetch, unsigned long addr)
 	return addr % ST_INSN_SIZE == 0 && fetch(&insn, addr - ST_INSN_SIZE, sizeof(insn)) &&
 	       is_call(insn);
 }
-
-unsigned int st_trace_entry(st_fetch_t *fetch, unsigned long lr, unsigned long pc)
-{
-	unsigned int state = ST_RETURN_IN_LR;
-	struct st_code code;
-	unsigned long addr;
-	u32 insn;
-
-	st_code_init(&code, fetch, pc);
-	insn = lr % ST_INSN_SIZE ? 0 : insn_before(&code, lr, 1);
-	if (opcode(insn) != PO_B || !is_call(insn) || (insn & INSN_ABSOLUTE))
-		return 0;
-
-	for (addr = lr - ST_INSN_SIZE + displacement(insn); addr != pc; addr += ST_INSN_SIZE) {
-		insn = st_code_read(&code, addr);
-		if (pushes_frame(insn))
-			state |= ST_HAS_FRAME;
-		else if (is_store(insn) && rt(insn) == 0 && ra(insn) == 1)
-			state |= ST_RETURN_IN_SLOT;
-		else if (is_call(insn) || gets_pc(insn))
-			state &= ~ST_RETURN_IN_LR;
-		else if ((is_branch(insn) && !is_conditional(insn)) || is_dead_end(insn) ||
-			 is_mtlr(insn) || moves_to(insn, 1))
-			return 0;
-		if (!st_code_take_step(&code))
-			return 0;
-	}
-	return state;
-}

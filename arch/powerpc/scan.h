@@ -19,12 +19,6 @@ unsigned int st_find_caller(st_fetch_t *fetch, unsigned long pc, unsigned long s
 /* The same for the function that made a call on another stack, once it is back from there. */
 unsigned int st_find_caller_after_switch(st_fetch_t *fetch, unsigned long addr);
 
-/*
- * From the other side: if the call before @lr leads straight to @pc, what has
- * become of its return address on the way?  It may be in both places.
- */
-unsigned int st_trace_entry(st_fetch_t *fetch, unsigned long lr, unsigned long pc);
-
 bool st_follows_call(st_fetch_t *fetch, unsigned long addr);
 
 #endif

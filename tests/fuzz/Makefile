@@ -22,10 +22,10 @@ include ../host/objects.mk
 walker := tests/fuzz/input.c tests/fuzz/world.c
 reader := tests/fuzz/lifetime.c tests/fuzz/reader.c
 
-arm := $(walker) $(sort $(arm_walk) $(arm_user))
-arm64 := $(walker) $(sort $(arm64_walk) $(arm64_user))
-csky := $(walker) $(sort $(csky_walk) $(csky_user))
-powerpc := $(walker) $(sort $(powerpc_walk) $(powerpc_user))
+arm := $(walker) $(arm_walk)
+arm64 := $(walker) $(arm64_walk)
+csky := $(walker) $(csky_walk)
+powerpc := $(walker) $(powerpc_walk)
 lists := $(addprefix module/,source/catalog.c source/selection.c \
 	   control/lists.c control/parse.c control/why.c)
 learn := tests/fuzz/input.c $(unwind)

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* ARM's walks of the kernel and of a program, and the EHABI interpreter. */
+/* ARM's walks of the kernel, and the EHABI interpreter. */
 #include <stdlib.h>
 #include "arch/arm/record.h"
-#include "arch/arm/user_walk.h"
 #include "arch/arm/walk.h"
 #include "tests/host/arm_insn.h"
 #include "world.h"
@@ -21,17 +20,15 @@ static const u32 sample[] = {
 	PUSH_R4_LR, SUB_SP(32), BL, ADD_SP(32), POP_R4_PC, NOP, BX_LR,
 	APCS_PROLOGUE, BL, APCS_EPILOGUE, PUSH_FP_LR, ADD_FP_SP(4), BL, POP_FP_PC,
 	PUSH_ARGUMENTS, PUSH_FP_LR, ADD_FP_SP(0), BL, B_SELF, MOVS_PC_LR,
-	MOV_R7(ST_ARM_NR_SIGRETURN), SVC, MOV_R7(ST_ARM_NR_EXIT), SVC,
 	PAIR(T_PUSH_R7_LR, T_ADD_R7_SP), WIDE(T_BL), PAIR(T_NOP, T_POP_R7_PC),
 	PAIR(T_PUSH_R4_LR, T_SUB_SP(16)), WIDE(T_BL), PAIR(T_ADD_SP(16), T_POP_R4_PC),
-	PAIR(T_IT_EQ, T_BX_LR), PAIR(T_MOVS_R7(ST_ARM_NR_RT_SIGRETURN), T_SVC),
+	PAIR(T_IT_EQ, T_BX_LR),
 };
 
 static struct st_arm_text texts[3];
 static struct st_arm_cache cache;
 static struct st_stacks stacks;
 static struct st_stopped at;
-static u32 regs[ST_ARM_USER_WORDS];
 
 const struct st_arm_text *st_arm_find_text(u32 addr)
 {
@@ -100,11 +97,6 @@ static enum st_end walk_kernel(struct st_trace *trace, bool stopped)
 			 st_arm_walk(&here, &open, &cache, trace);
 }
 
-static enum st_end walk_user(struct st_user_view *view, struct st_trace *trace)
-{
-	return st_arm_walk_user(regs, view, trace);
-}
-
 /* A module's tables are run for any address, not only for those that a walk reaches. */
 static void run_tables(const struct st_ehabi_index *index)
 {
@@ -120,23 +112,14 @@ static void run_tables(const struct st_ehabi_index *index)
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	enum walk kind = start_walk(data, size);
-	struct st_ehabi_index index = {};
+	struct st_ehabi_index index;
 
 	make_world(&world, sample, sizeof(sample), 2);
 	at = take_stopped(&stacks);
-	regs[ST_PC] = at.pc;
-	regs[ST_LR] = at.lr;
-	regs[ST_SP] = at.sp;
-	regs[ST_IP] = take_word(at.sp);
-	regs[ST_R11] = at.fp;
-	regs[ST_R7] = take_word(at.sp);
-	regs[ST_ARM_PSR] = take(4);
-	if (kind != USER) {
-		index = take_index();
-		describe_kernel(&index);
-		run_tables(&index);
-	}
-	check_walk(kind, walk_kernel, walk_user, true);
+	index = take_index();
+	describe_kernel(&index);
+	run_tables(&index);
+	check_walk(kind, walk_kernel);
 	free((void *)index.entries);
 	return 0;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* AArch64's walks of the kernel and of a program. */
-#include "arch/arm64/user_walk.h"
+/* AArch64's walks of the kernel. */
 #include "arch/arm64/walk.h"
 #include "tests/host/arm64_insn.h"
 #include "world.h"
@@ -8,8 +7,6 @@
 static const struct world kernel = {
 	8, 0xffff800080010000, { 0xffff800083000000, 0xffff800082000000 }, .magic = 2
 };
-
-static const struct world process = { 8, 0x400000, { 0x7f80000000, 0x7fffff0000 } };
 
 static const u32 sample[] = {
 	PACIASP, PUSH_RECORD, MOV_FP_SP, BL(5), CBZ(-1), POP_RECORD, AUTIASP, RET,
@@ -35,20 +32,13 @@ static enum st_end walk_kernel(struct st_trace *trace, bool stopped)
 			 st_walk_records(layout, &open, at.fp, trace);
 }
 
-static enum st_end walk_user(struct st_user_view *view, struct st_trace *trace)
-{
-	struct st_user_start start = { at.pc, at.sp, at.fp, at.lr };
-
-	return st_walk_user_records(&start, (1UL << 48) - 1, view, trace);
-}
-
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	enum walk kind = start_walk(data, size);
 
 	layout = &take_one_of(layouts);
-	make_world(kind == USER ? &process : &kernel, sample, sizeof(sample), 4);
+	make_world(&kernel, sample, sizeof(sample), 4);
 	at = take_stopped(&stacks);
-	check_walk(kind, walk_kernel, walk_user, false);
+	check_walk(kind, walk_kernel);
 	return 0;
 }

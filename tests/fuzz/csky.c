@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* C-SKY's walks of the kernel and of a program. */
-#include "arch/csky/user_walk.h"
+/* C-SKY's walks of the kernel. */
 #include "arch/csky/walk.h"
 #include "tests/host/csky_insn.h"
 #include "world.h"
@@ -32,13 +31,6 @@ static enum st_end walk_kernel(struct st_trace *trace, bool stopped)
 			 st_walk_records(&text, live, idle, at.fp, trace);
 }
 
-static enum st_end walk_user(struct st_user_view *view, struct st_trace *trace)
-{
-	struct st_user_start start = { at.pc, at.sp, at.fp, at.lr };
-
-	return st_walk_user_records(&start, view, trace);
-}
-
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	enum walk kind = start_walk(data, size);
@@ -49,6 +41,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	idle = take(1) % 2;
 	live = stacks.range[0];
 	live.low += at.sp % STACK_SIZE;
-	check_walk(kind, walk_kernel, walk_user, false);
+	check_walk(kind, walk_kernel);
 	return 0;
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* PowerPC's walks of the kernel and of a program, in both word sizes. */
-#include "arch/powerpc/user_walk.h"
+/* PowerPC's walks of the kernel, in both word sizes. */
 #include "arch/powerpc/walk.h"
 #include "tests/host/powerpc_insn.h"
 #include "world.h"
@@ -12,7 +11,7 @@ static const u32 sample[] = {
 	MFLR(0), STD_R0(16), STDU(32), BL(7), NOP, BEQ(-2), ADDI_R1(32), LD_R0(16), MTLR(0), BLR,
 	STWU(16), MFLR(0), STW_R0(20), BCTRL, LWZ_R0_R11, MTLR(0), MR_R1_R11, BEQLR, TRAP,
 	MR_R31_R1, ALLOCA, STD_R0_R31(48), BL(-22), LD_R1, LD_R12, MTCTR_R12, BCTR, GET_PC,
-	ADD_R12, PREFIX, TDNEI, RFID, BL(1), LOW_PRIORITY, B(-1), ADDI_R1(128), LI_SIGRETURN, SC,
+	ADD_R12, PREFIX, TDNEI, RFID, BL(1), LOW_PRIORITY, B(-1),
 };
 
 static const struct st_layout layouts[] = {
@@ -32,13 +31,6 @@ static enum st_end walk_kernel(struct st_trace *trace, bool stopped)
 			 st_walk_frames(layout, &open, at.sp, trace);
 }
 
-static enum st_end walk_user(struct st_user_view *view, struct st_trace *trace)
-{
-	struct st_user_start start = { at.pc & ~3UL, at.sp, at.lr };
-
-	return st_walk_user_frames(&start, layout->word, view, trace);
-}
-
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	enum walk kind = start_walk(data, size);
@@ -50,6 +42,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	/* The sampler's own frame is a real one. */
 	if (kind == FROM_HERE)
 		at.sp = stacks.range[0].low + at.sp % (STACK_SIZE - 32) / 16 * 16;
-	check_walk(kind, walk_kernel, walk_user, false);
+	check_walk(kind, walk_kernel);
 	return 0;
 }

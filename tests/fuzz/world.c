@@ -3,10 +3,7 @@
 #include <string.h>
 #include "world.h"
 
-#define PAGE_SIZE	0x1000
 #define MAX_DEPTH	40
-/* A program's arguments take this much of the top of its main stack. */
-#define ARGUMENTS	64
 
 static struct world world;
 static u8 code[CODE_SIZE];
@@ -15,13 +12,11 @@ static bool chosen[ARRAY_SIZE(values)];
 static unsigned long recent[16];
 static unsigned int nr_recent, reads;
 
-/* A bit for each page of the stacks.  It is absent in the main stack, and a device's elsewhere. */
-static u8 bad_pages;
-
+/* A walk of a stopped thread has more to do, so it gets two inputs in three. */
 enum walk start_walk(const u8 *data, size_t size)
 {
 	start_input(data, size);
-	return take(1) % WALKS;
+	return take(1) % 3 ? STOPPED : FROM_HERE;
 }
 
 void make_world(const struct world *new, const void *sample, size_t size, unsigned int unit)
@@ -144,66 +139,6 @@ bool st_read_text(void *to, unsigned long addr, size_t size)
 	return true;
 }
 
-bool st_read_user_text(void *to, unsigned long addr, size_t size)
-{
-	return st_read_text(to, addr, size);
-}
-
-static struct st_range main_stack(void)
-{
-	unsigned long low = world.stacks[MAIN_STACK];
-
-	return (struct st_range){ low, low + STACK_SIZE - ARGUMENTS };
-}
-
-static bool is_in_main_stack(unsigned long addr)
-{
-	return addr >= main_stack().low && addr < main_stack().high;
-}
-
-static bool is_normal(unsigned long addr)
-{
-	return offset_of(addr) >= 0 && !(bad_pages >> offset_of(addr) / PAGE_SIZE & 1);
-}
-
-bool st_user_move_window(struct st_user_view *view, unsigned long addr)
-{
-	unsigned long page = addr & -PAGE_SIZE;
-
-	if (is_in_main_stack(addr))
-		view->window = main_stack();
-	else if (is_normal(addr))
-		view->window = (struct st_range){ page, page + PAGE_SIZE };
-	else
-		return false;
-	return true;
-}
-
-bool st_peek_user_long(unsigned long addr, unsigned long *to)
-{
-	assert(addr % world.word_size == 0 && (is_normal(addr) || is_in_main_stack(addr)));
-	/* A load that faults may still write its register. */
-	*to = is_normal(addr) ? st_read_stack(addr) : 0;
-	return is_normal(addr);
-}
-
-bool st_peek_user32(unsigned long addr, u32 *to)
-{
-	unsigned long word;
-	bool read = st_peek_user_long(addr, &word);
-
-	*to = word;
-	return read;
-}
-
-static struct st_memo memos[ST_MEMOS];
-
-struct walker {
-	enum walk kind;
-	kernel_walk_t *kernel;
-	user_walk_t *user;
-};
-
 struct result {
 	enum st_end end;
 	size_t count;
@@ -211,16 +146,14 @@ struct result {
 };
 
 /* The room ends where the array does, so that ASan sees an overrun. */
-static struct result run(const struct walker *walker, size_t depth)
+static struct result run(enum walk kind, kernel_walk_t *walk, size_t depth)
 {
 	unsigned long room[MAX_DEPTH], *first = room + MAX_DEPTH - depth;
 	struct st_trace trace = { first, first + depth };
-	struct st_user_view view = { main_stack(), main_stack(), memos, 2 };
 	struct result result;
 
 	reads = 0;
-	result.end = walker->kind == USER ? walker->user(&view, &trace) :
-					    walker->kernel(&trace, walker->kind == STOPPED);
+	result.end = walk(&trace, kind == STOPPED);
 	result.count = trace.next - first;
 	assert(result.end < ST_END_COUNT && result.count <= depth);
 	assert(result.end != ST_END_DEPTH || result.count == depth);
@@ -235,23 +168,16 @@ static bool starts_with(const struct result *whole, const struct result *start)
 	       !memcmp(whole->frames, start->frames, start->count * sizeof(*start->frames));
 }
 
-void check_walk(enum walk kind, kernel_walk_t *kernel, user_walk_t *user, bool learns)
+void check_walk(enum walk kind, kernel_walk_t *walk)
 {
-	const struct walker walker = { kind, kernel, user };
-	struct result cold, again;
-	u8 choice = take(1);
+	struct result cold = run(kind, walk, MAX_DEPTH);
+	struct result again = run(kind, walk, MAX_DEPTH);
 
-	bad_pages = choice & (choice >> 4);
-	memset(memos, 0, sizeof(memos));
-	cold = run(&walker, MAX_DEPTH);
-	again = run(&walker, MAX_DEPTH);
-	assert(starts_with(&again, &cold));
-	assert((again.end == cold.end && again.count == cold.count) ||
-	       (kind == USER && learns && cold.end == ST_END_NO_INFO));
+	assert(starts_with(&again, &cold) && again.end == cold.end && again.count == cold.count);
 	if (cold.count) {
-		again = run(&walker, take(1) % cold.count);
+		again = run(kind, walk, take(1) % cold.count);
 		assert(starts_with(&cold, &again));
 		/* A fast path may take a root for a frame, if it holds what no kernel would. */
-		assert(again.end == ST_END_DEPTH || (kind != USER && again.end == ST_END_ROOT));
+		assert(again.end == ST_END_DEPTH || again.end == ST_END_ROOT);
 	}
 }

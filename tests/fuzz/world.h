@@ -2,13 +2,13 @@
 /*
  * Memory for a walker, made from the input.  A word of a stack gets its value when
  * it is first read, so no input is spent on words that no walker looks at.  A read
- * that is misaligned, outside the stacks or in a device's page fails the run.
+ * that is misaligned or outside the stacks fails the run.
  */
 #ifndef FUZZ_WORLD_H
 #define FUZZ_WORLD_H
 
 #include <stacktap/memory.h>
-#include <stacktap/user_view.h>
+#include <stacktap/walk.h>
 #include "input.h"
 
 #define STACK_SIZE	0x2000
@@ -19,7 +19,7 @@
 /* Most addresses of code lie in the piece that starts this far into the text. */
 #define CODE_PAGE	0x1000
 
-/* A kernel's other stack is for interrupts, and a process's for a thread or for signals. */
+/* The other stack is for interrupts. */
 enum { OTHER_STACK, MAIN_STACK, STACKS };
 
 struct world {
@@ -29,7 +29,7 @@ struct world {
 	unsigned long magic;	/* a value that means something to the walker */
 };
 
-enum walk { FROM_HERE, STOPPED, USER, WALKS };
+enum walk { FROM_HERE, STOPPED };
 
 /* Start on an input, whose first byte chooses the walk. */
 enum walk start_walk(const u8 *data, size_t size);
@@ -47,13 +47,11 @@ unsigned long take_stack_address(unsigned int stack);
 struct st_stopped take_stopped(struct st_stacks *stacks);
 
 typedef enum st_end kernel_walk_t(struct st_trace *trace, bool stopped);
-typedef enum st_end user_walk_t(struct st_user_view *view, struct st_trace *trace);
 
 /*
  * A walk must end, soon and within its room.  It must give the same again, now that
- * its caches are warm, and the start of the same in less room.  A user walk that
- * @learns may get further the second time, if the first ran out of information.
+ * its caches are warm, and the start of the same in less room.
  */
-void check_walk(enum walk kind, kernel_walk_t *kernel, user_walk_t *user, bool learns);
+void check_walk(enum walk kind, kernel_walk_t *walk);
 
 #endif

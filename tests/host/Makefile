@@ -16,7 +16,6 @@ arm_rules := $(arm_ehabi) $(arm_scan)
 
 all: $(PROGRAMS)
 
-$(filter %_user,$(PROGRAMS)): $(call objects,tests/host/process.c)
 $(patsubst %,$(O)/%_walk,arm64 csky powerpc): $(call objects,tests/host/chain.c)
 
 .SECONDEXPANSION:
@@ -27,9 +26,12 @@ $(PROGRAMS): $(O)/%: $$(call objects,tests/host/$$*_test.c tests/host/unit.c $$(
 $(O)/arm_rules: $(call objects,tests/host/arm_rules.c $(arm_rules))
 	$(CC) $(CFLAGS) -o $@ $^
 
+# Nor is this: test_user_rules.py gives it programs that have call frame information.
+$(O)/user_rules: $(call objects,tests/host/user_rules.c $(unwind))
+	$(CC) $(CFLAGS) -o $@ $^ -ldw -lelf
+
 # Nor is this: test_csky_compiled.py gives it what C-SKY's compiler has made.
-$(O)/csky_threads: $(call objects,$(addprefix tests/host/,csky_threads.c process.c unit.c) \
-		   $(csky_user))
-	$(CC) $(CFLAGS) -o $@ $^ -lcmocka
+$(O)/csky_regs: $(call objects,tests/host/csky_regs.c)
+	$(CC) $(CFLAGS) -o $@ $^
 
 .PHONY: all

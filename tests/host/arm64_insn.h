@@ -30,8 +30,6 @@
 #define BR_X0		0xd61f0000
 #define BR_X16		0xd61f0200
 #define BLR_X1		0xd63f0020
-#define MOV_X8_SIGRETURN	0xd2801168
-#define SVC		0xd4000001
 #define BRK		0xd4210000
 #define B(n)		(0x14000000 | ((n) & 0x3ffffff))
 #define BL(n)		(0x94000000 | ((n) & 0x3ffffff))

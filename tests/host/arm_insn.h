@@ -21,8 +21,6 @@
 #define POP_R4_FP	0xe8bd0810
 #define ADD_FP_SP(n)	(0xe28db000 | (n))
 #define SUB_SP_FP(n)	(0xe24bd000 | (n))
-#define MOV_R7(n)	(0xe3a07000 | (n))
-#define SVC		0xef000000
 
 /* mov ip, sp; push {fp, ip, lr, pc}; sub fp, ip, #4 */
 #define APCS_PROLOGUE	LIST(0xe1a0c00d, 0xe92dd800, 0xe24cb004)
@@ -33,16 +31,12 @@
 #define T_IT_EQ		0xbf08
 #define T_BL		LIST(0xf7ff, 0xfffe)
 #define T_BX_LR		0x4770
-#define T_B_SELF	0xe7fe
 #define T_PUSH_R4_LR	0xb510
 #define T_POP_R4_PC	0xbd10
 #define T_PUSH_R7_LR	0xb580
 #define T_POP_R7_PC	0xbd80
 #define T_ADD_R7_SP	0xaf00
-#define T_MOV_SP_R7	0x46bd
 #define T_SUB_SP(n)	(0xb080 | (n) / 4)
 #define T_ADD_SP(n)	(0xb000 | (n) / 4)
-#define T_MOVS_R7(n)	(0x2700 | (n))
-#define T_SVC		0xdf00
 
 #endif

@@ -59,7 +59,7 @@ static void print_rule(const struct st_arm_rule *rule)
 
 static bool find_rule(const char *question, u32 number, u32 psr, struct st_arm_rule *rule)
 {
-	struct st_arm_code code = { fetch, unwind, false };
+	struct st_arm_code code = { fetch, unwind };
 
 	if (!strcmp(question, "scan"))
 		return st_arm_scan(&code, number, psr, rule);

@@ -3,15 +3,11 @@
 
 import functools
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from lab import build, cache
-
-# The report's tests have the means to follow C-SKY code.
-sys.path.append(str(Path(__file__).parents[1] / "report"))
 
 
 @pytest.fixture(scope="session")

@@ -32,8 +32,6 @@
 #define BCTRL		0x4e800421
 #define TRAP		0x7fe00008
 #define TDNEI		0x0b090000	/* tdnei r9, 0 */
-#define LI_SIGRETURN	0x38000077	/* li r0, 119 */
-#define SC		0x44000002
 #define RFID		0x4c000024
 #define B(n)		(0x48000000 | (((n) * 4) & 0x3fffffc))
 #define BL(n)		(B(n) | 1)

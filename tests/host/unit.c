@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <stacktap/memory.h>
-#include <stacktap/user_view.h>
+#include <stacktap/walk.h>
 #include "unit.h"
 
 struct region {
@@ -96,47 +96,6 @@ bool st_read_text(void *to, unsigned long addr, size_t size)
 	if (from)
 		memcpy(to, from, size);
 	return from;
-}
-
-bool st_user_move_window(struct st_user_view *view, unsigned long addr)
-{
-	const struct region *region;
-
-	for (region = mem.regions; region < mem.regions + mem.count; region++) {
-		if (!region->text && addr >= region->range.low && addr < region->range.high) {
-			view->window = region->range;
-			return true;
-		}
-	}
-	return false;
-}
-
-static bool peek_user(void *to, unsigned long addr, size_t size)
-{
-	const u8 *from = find(addr, size, false);
-
-	if (!from || addr % size) {
-		fail_msg("read of %#lx, which might have been a device's", addr);
-		return false;
-	}
-	mem.stack_reads++;
-	memcpy(to, from, size);
-	return true;
-}
-
-bool st_peek_user32(unsigned long addr, u32 *to)
-{
-	return peek_user(to, addr, sizeof(*to));
-}
-
-bool st_peek_user_long(unsigned long addr, unsigned long *to)
-{
-	return peek_user(to, addr, sizeof(*to));
-}
-
-bool st_read_user_text(void *to, unsigned long addr, size_t size)
-{
-	return st_read_text(to, addr, size);
 }
 
 unsigned long mem_stack_reads(void)
