@@ -86,24 +86,44 @@ static bool is_code(struct st_learner *learner, u32 save)
 }
 
 /*
+ * An endless loop that follows a call and needs no frame may be a function of its own, if that
+ * call never returns.  LR tells which, but on ARM a callee need not restore it.
+ */
+static bool may_be_next_function(struct st_learner *learner, const struct st_body *body,
+				 const struct st_sequel *sequel)
+{
+	struct st_flow *flow = &learner->flow;
+	u32 lr = learner->query.lr;
+	struct st_user_insn call;
+
+	if (!learner->query.interrupted || has_rule(sequel) || sequel->needs_frame ||
+	    learner->at_query.state.regs[flow->abi->lr].kind != ST_VAL_LINK ||
+	    st_flow_has_seen(flow, lr))
+		return false;
+	return body->returns || (st_follows_user_call(&flow->decoder, lr, &call) && !call.target);
+}
+
+/*
  * The body has led to the query.  If the sequel said otherwise, it must have been misled by
  * data that is known by now.  Where both still have an answer, neither counts.
  */
 static enum verdict accept_body(struct st_learner *learner, struct st_body *body,
 				struct st_sequel *sequel, struct st_rule *rule)
 {
+	const struct st_state *state = &learner->at_query.state;
 	struct st_rule found;
 
-	if (learner->at_query.state.new_stack) {
+	if (state->new_stack) {
 		if (!learner->query.interrupted || sequel->calls)
 			rule->kind = ST_RULE_ROOT;
 		return DECIDED;
 	}
 	/* A call that never returns has led into code that has its return address in LR. */
-	if (sequel->reads_lr && learner->at_query.state.regs[learner->flow.abi->lr].kind == ST_VAL_LINK)
+	if (sequel->reads_lr && state->regs[learner->flow.abi->lr].kind == ST_VAL_LINK)
 		return ANOTHER;
-	if (!st_make_user_rule(&body->function, &learner->at_query.state,
-			       learner->query.interrupted, &found))
+	if (may_be_next_function(learner, body, sequel))
+		return DECIDED;
+	if (!st_make_user_rule(&body->function, state, learner->query.interrupted, &found))
 		return UNDECIDED;
 
 	if (has_rule(sequel) && !finds_caller(body, &learner->at_query, &sequel->rule)) {
@@ -198,14 +218,14 @@ static enum verdict try_prologues(struct st_learner *learner, struct st_sequel *
 	return POSSIBLE;
 }
 
-static bool begin_query(struct st_learner *learner, struct st_text *text, u32 addr,
-			bool interrupted, struct st_rule *rule)
+static bool begin_query(struct st_learner *learner, struct st_text *text, struct st_query query,
+			struct st_rule *rule)
 {
 	const struct st_abi *abi = text->abi;
-	u32 plain = abi->psr == ST_NO_REG ? addr : addr & ~ST_THUMB;
+	u32 addr = query.addr, plain = abi->psr == ST_NO_REG ? addr : addr & ~ST_THUMB;
 
-	*rule = (struct st_rule){ .kind = interrupted ? ST_RULE_NONE : ST_RULE_NO_CALL };
-	learner->query = (struct st_query){ .addr = addr, .interrupted = interrupted };
+	*rule = (struct st_rule){ .kind = query.interrupted ? ST_RULE_NONE : ST_RULE_NO_CALL };
+	learner->query = query;
 	st_flow_init(&learner->flow, text);
 	return !(plain & (st_insn_step(abi, addr) - 1)) && !st_find_signal_frame(learner, rule);
 }
@@ -216,7 +236,7 @@ void st_learn_return(struct st_learner *learner, struct st_text *text, u32 addr,
 	struct st_user_insn call;
 	struct st_sequel sequel;
 
-	if (!begin_query(learner, text, addr, false, rule))
+	if (!begin_query(learner, text, (struct st_query){ .addr = addr }, rule))
 		return;
 	if (!st_follows_user_call(&learner->flow.decoder, addr, &call)) {
 		st_find_coroutine_start(learner, rule);
@@ -270,8 +290,9 @@ static bool enters_leaf(struct st_learner *learner, u32 start, struct st_body *b
 }
 
 /* A stale LR names some other function, but what it names is a function all the same. */
-static bool try_callee(struct st_learner *learner, u32 lr, struct st_rule *rule)
+static bool try_callee(struct st_learner *learner, struct st_rule *rule)
 {
+	u32 lr = learner->query.lr;
 	struct st_user_insn call;
 	struct st_body body;
 
@@ -282,23 +303,26 @@ static bool try_callee(struct st_learner *learner, u32 lr, struct st_rule *rule)
 	return true;
 }
 
-/* A stub or an endless loop has no way out, so take the earliest code that leads to it. */
+/*
+ * A stub or an endless loop has no way out, so take the earliest code that leads to it.  Going
+ * forwards finds the literals of earlier functions before they are taken for such code.
+ */
 static void try_leaf(struct st_learner *learner, const struct st_sequel *sequel,
 		     struct st_rule *rule)
 {
-	u32 addr = learner->query.addr, start = addr;
+	struct st_decoder *decoder = &learner->flow.decoder;
+	u32 starts[MAX_LEAF_INSNS] = { learner->query.addr };
 	struct st_user_insn insn;
 	struct st_body body;
 	unsigned int i;
 
-	for (i = 0; i < MAX_LEAF_INSNS; i++) {
-		addr = st_decode_before(&learner->flow.decoder, addr, &insn);
-		if (!addr)
-			break;
-		if (enters_leaf(learner, addr, &body))
-			start = addr;
-	}
-	if (!enters_leaf(learner, start, &body) || body.has_frame)
+	for (i = 1; i < MAX_LEAF_INSNS && starts[i - 1]; i++)
+		starts[i] = st_decode_before(decoder, starts[i - 1], &insn);
+	while (!starts[--i] || !enters_leaf(learner, starts[i], &body))
+		if (!i)
+			return;
+	/* Clang does not save LR in a function that never returns, even before a call. */
+	if (body.has_frame || st_follows_user_call(decoder, starts[i], &insn))
 		return;
 	if (!sequel->needs_frame || learner->at_query.state.regs[learner->flow.abi->sp].offset)
 		conclude(learner, &body.function, rule);
@@ -318,10 +342,11 @@ static void try_coming_prologue(struct st_learner *learner, struct st_sequel *se
 void st_learn_interrupted(struct st_learner *learner, struct st_text *text, u32 addr, u32 lr,
 			  struct st_rule *rule)
 {
+	const struct st_query query = { .addr = addr, .lr = lr, .interrupted = true };
 	struct st_sequel sequel;
 	enum verdict verdict;
 
-	if (!begin_query(learner, text, addr, true, rule) || follows_conditional_pop(learner))
+	if (!begin_query(learner, text, query, rule) || follows_conditional_pop(learner))
 		return;
 
 	st_search_sequel(learner, &sequel);
@@ -330,7 +355,7 @@ void st_learn_interrupted(struct st_learner *learner, struct st_text *text, u32 
 		return;
 	}
 	if (!has_rule(&sequel) &&
-	    (st_find_program_start(learner, rule) || try_callee(learner, lr, rule)))
+	    (st_find_program_start(learner, rule) || try_callee(learner, rule)))
 		return;
 
 	verdict = try_prologues(learner, &sequel, rule);

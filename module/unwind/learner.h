@@ -15,6 +15,7 @@
 /* The address that a rule is wanted for. */
 struct st_query {
 	u32 addr;
+	u32 lr;			/* the hint of st_learn_interrupted(); or 0 */
 	bool interrupted;
 };
 

@@ -145,18 +145,22 @@ bool st_find_program_start(struct st_learner *learner, struct st_rule *rule)
 	       leads_to_query(learner, entry) && set_kind(rule, ST_RULE_ROOT);
 }
 
-/* Code that calls on a stack of its own making need not have a prologue to be found by. */
+/*
+ * Code that calls on a stack of its own making need not have a prologue to be found by.  Nor
+ * has Go's start-up code, which makes the main stack its own by recording a limit for it.
+ */
 bool st_find_stack_switch(struct st_learner *learner, struct st_rule *rule)
 {
-	struct st_flow *flow = &learner->flow;
+	const struct st_state *state = &learner->flow.path.state;
 	u32 addr = learner->query.addr, start = addr;
 	struct st_user_insn insn;
 
-	while (addr - start < START_SIZE / 2) {
-		start = st_decode_before(&flow->decoder, start, &insn);
+	while (addr - start < START_SIZE) {
+		start = st_decode_before(&learner->flow.decoder, start, &insn);
 		if (!start)
 			break;
-		if (leads_to_query(learner, start) && flow->path.state.new_stack)
+		if (leads_to_query(learner, start) &&
+		    (state->sets_limit || (state->new_stack && addr - start <= START_SIZE / 2)))
 			return set_kind(rule, ST_RULE_ROOT);
 	}
 	return false;

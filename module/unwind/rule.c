@@ -110,9 +110,19 @@ static bool place_columns(const struct draft *draft, union st_value base)
 	return true;
 }
 
+/* Thumb's frame pointer also takes a system call's number, while SP may vary with the path. */
+static bool lends_frame_pointer(const struct draft *draft)
+{
+	const struct st_function *function = draft->function;
+	unsigned int fp = function->abi->fp[0];
+
+	return function->dynamic && function->thumb && draft->state->written >> fp & 1 &&
+	       !st_same(draft->state->regs[fp], function->caller.column[ST_COL_FP0]);
+}
+
 static bool try_register(const struct draft *draft, unsigned int reg)
 {
-	if (reg == ST_NO_REG)
+	if (reg == ST_NO_REG || (reg == draft->function->abi->sp && lends_frame_pointer(draft)))
 		return false;
 	*draft->rule = (struct st_rule){ .kind = ST_RULE_FRAME, .reg = reg };
 	return place_columns(draft, draft->state->regs[reg]);

@@ -7,6 +7,8 @@
 #define MAX_OFFSET	0x10000000
 #define MAX_LINK	0x7fff
 
+#define MIN_STACK_SIZE	4096
+
 #define NR_CLONE3	435
 
 static union st_value of_kind(enum st_value_kind kind)
@@ -58,6 +60,7 @@ void st_state_init(struct st_state *state, const struct st_abi *abi)
 	state->has_popped = false;
 	state->dynamic = false;
 	state->new_stack = false;
+	state->sets_limit = false;
 	for (reg = 0; reg < abi->nr_regs; reg++)
 		state->regs[reg] = st_initial(reg);
 	state->regs[abi->pc] = of_kind(ST_VAL_UNKNOWN);
@@ -133,14 +136,21 @@ static bool may_lead_back(const struct st_state *state, const struct st_abi *abi
 	       (address.reg == ST_MOVED_SP || st_same(address, state->regs[abi->sp]));
 }
 
+static bool is_stack_limit(union st_value sp, union st_value value)
+{
+	return st_comparable(value, sp) && value.offset < sp.offset - MIN_STACK_SIZE;
+}
+
 static void store(struct st_state *state, const struct st_abi *abi, union st_value address,
 		  unsigned int reg, union st_value value)
 {
 	bool needed = may_be_callers(state, abi, reg, value);
 	int slot;
 
-	if (!may_be_stack(state, abi, address))
+	if (!may_be_stack(state, abi, address)) {
+		state->sets_limit |= is_stack_limit(state->regs[abi->sp], value);
 		return;
+	}
 	if (is_fp(abi, reg))
 		state->written &= ~(1ULL << reg);
 	if (st_same(value, state->regs[abi->lr]))
@@ -252,12 +262,14 @@ static void load_regs(struct st_state *state, const struct st_abi *abi,
 		      const struct st_user_insn *insn)
 {
 	union st_value address = sum(state, insn, insn->imm, !insn->writes_back_rm);
+	union st_value values[ARRAY_SIZE(insn->regs)];
 	unsigned int i;
 
-	for (i = 0; i < insn->nr_regs; i++) {
-		set_reg(state, abi, insn->regs[i], st_state_load(state, abi, address), false);
-		address = st_value_add(address, abi->word_size);
-	}
+	/* SP may be among the registers, and setting it frees the words that follow. */
+	for (i = 0; i < insn->nr_regs; i++)
+		values[i] = st_state_load(state, abi, st_value_add(address, i * abi->word_size));
+	for (i = 0; i < insn->nr_regs; i++)
+		set_reg(state, abi, insn->regs[i], values[i], false);
 	write_back(state, abi, insn);
 }
 

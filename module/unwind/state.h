@@ -46,6 +46,7 @@ struct st_state {
 	bool has_popped;	/* so was one since the last call */
 	bool dynamic;		/* SP has been set by more than adding a constant */
 	bool new_stack;		/* SP is, or in a child of clone() may be, on another stack */
+	bool sets_limit;	/* an address far below SP has been stored outside the stack */
 	struct st_slot {
 		union st_value address;
 		union st_value value;

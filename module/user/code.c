@@ -11,6 +11,9 @@
 #include "elf.h"
 #include "internal.h"
 
+/* Address 0 means none to the learner, and generated code may start there. */
+#define BIAS	ST_TEXT_BLOCK
+
 struct code {
 	struct st_text text;
 	struct st_elf elf;
@@ -62,7 +65,8 @@ static bool read_code(struct code *code, u64 pos, void *to, size_t size)
 static bool read_block(struct st_text *text, u32 addr, u8 block[ST_TEXT_BLOCK])
 {
 	cond_resched();
-	return read_code(container_of(text, struct code, text), addr, block, ST_TEXT_BLOCK);
+	return addr >= BIAS &&
+	       read_code(container_of(text, struct code, text), addr - BIAS, block, ST_TEXT_BLOCK);
 }
 
 static bool read_elf(struct st_elf *elf, u64 offset, void *to, size_t size)
@@ -75,8 +79,8 @@ static void keep_range(struct st_text *text, u32 start, u32 end, const struct st
 	const struct code *code = container_of(text, struct code, text);
 	struct st_site site = *code->site;
 
-	site.offset = start | (site.offset & ST_THUMB);
-	if (!code->err && start < end)
+	site.offset = (start - BIAS) | (site.offset & ST_THUMB);
+	if (!code->err && start >= BIAS && start < end)
 		st_rules_add(&site, end - start, rule);
 }
 
@@ -95,14 +99,16 @@ static int open_file(struct code *code)
 	return 0;
 }
 
-/* LR as an offset in the file, if it points into this mapping; or 0. */
+/* LR as the learner sees it, if it points into this mapping; or 0. */
 static u32 link_hint(const struct st_mapping *mapping, const struct st_unwind *unwind)
 {
 	unsigned long lr = unwind->regs[unwind->abi->lr] & unwind->pc_mask;
 
 	if (unwind->abi->word_size == sizeof(u32))
 		lr = (u32)lr;
-	return st_range_holds(&mapping->range, lr, 1) ? lr - mapping->range.low + mapping->offset : 0;
+	if (!st_range_holds(&mapping->range, lr, 1))
+		return 0;
+	return lr - mapping->range.low + mapping->offset + BIAS;
 }
 
 /* Most walks meet several new addresses in one file, so its entry point is read once. */
@@ -115,7 +121,7 @@ static u32 entry_point(struct code *code)
 		last_entry = st_elf_entry(&code->elf);
 		last_file = code->err ? 0 : code->site->file;
 	}
-	return last_entry;
+	return last_entry ? last_entry + BIAS : 0;
 }
 
 int st_code_learn(struct mm_struct *mm, const struct st_mapping *mapping,
@@ -131,6 +137,7 @@ int st_code_learn(struct mm_struct *mm, const struct st_mapping *mapping,
 		.mapping = mapping,
 		.site = site,
 	};
+	u32 addr = site->offset + BIAS;
 	int err;
 
 	if (mapping->file->source == ST_CODE_PAGE_CACHE) {
@@ -140,10 +147,9 @@ int st_code_learn(struct mm_struct *mm, const struct st_mapping *mapping,
 	}
 	code.text.entry = entry_point(&code);
 	if (site->interrupted)
-		st_learn_interrupted(learner, &code.text, site->offset, link_hint(mapping, unwind),
-				     rule);
+		st_learn_interrupted(learner, &code.text, addr, link_hint(mapping, unwind), rule);
 	else
-		st_learn_return(learner, &code.text, site->offset, rule);
+		st_learn_return(learner, &code.text, addr, rule);
 	if (code.file)
 		fput(code.file);
 
