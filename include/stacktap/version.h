@@ -2,6 +2,6 @@
 #ifndef STACKTAP_VERSION_H
 #define STACKTAP_VERSION_H
 
-#define ST_VERSION	"0.1.0"
+#define ST_VERSION	"0.2.0"
 
 #endif
