@@ -80,12 +80,16 @@ def user_names(lines):
 def script_samples(text):
     """Parse "stacktap-report --script" as trace_pipe, without the names that the host gave.
 
-    Chains from a dump can then be judged just as the board's are.
+    Chains from a dump can then be judged just as the board's are. The host gives a return
+    address less one, and no instruction lies at an odd address.
     """
     text = re.sub(r"^\t.* \(inlined\)\n", "", text, flags=re.MULTILINE)
+    text = text.replace("([board-vdso])", "([vdso])")
     text = re.sub(r"^(\t[0-9a-f]+) .* (\((/.*|\[(vdso|anon|vectors|sigpage)\])\))$",
                   rf"\1 {UNKNOWN} \2", text, flags=re.MULTILINE)
-    return delivered(parse(text.encode()))
+    return [sample._replace(user=tuple(frame._replace(address=frame.address + frame.address % 2)
+                                       for frame in sample.user))
+            for sample in delivered(parse(text.encode()))]
 
 
 def script_chains(text):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 KERNEL = "[kernel.kallsyms]"
 UNKNOWN = "[unknown]"
+UNFINISHED = "[stopped:unfinished]"
 LOST = "stacktap:lost"
 MARKERS = {f"[stopped:{why}]"
            for why in ("depth", "bounds", "fault", "no-unwind-info", "trampoline",

@@ -3,6 +3,8 @@
 
 import subprocess
 
+import pytest
+
 from lab import exports
 
 # The module loader itself supplies these.
@@ -20,6 +22,15 @@ def test_the_module_imports_only_what_upstream_exports(built):
     wanted = imports(built.module)
     assert "sprint_symbol" in wanted
     assert wanted - FROM_THE_LOADER - exports.upstream(built.kernel) == set()
+
+
+@pytest.mark.needs(arch="arm")
+def test_no_sample_calls_arms_copy_which_may_take_the_mmap_lock(built):
+    """The Raspberry Pi's kernel takes it for 672 bytes or more."""
+    objects = [file for folder in ("module/sample", "module/user", "arch/arm")
+               for file in (built.module.parent / folder).glob("*.o")]
+    assert len(objects) > 20 and "arm_copy_from_user" in imports(built.module)
+    assert [file.name for file in objects if "arm_copy_from_user" in imports(file)] == []
 
 
 def test_an_export_that_only_debian_has_is_noticed():

@@ -77,9 +77,10 @@ HUGE = under(*SHAPE_BASE, huge=["inner", ""])
 
 ROOTS = {"thread": [("leaf", "sample", "worker")]} | under(
     "main", nested=["leaf sample last_handler middle_handler first_handler"],
-    pending=["leaf sample last_handler unstarted_handler"],
-    endless=[f"leaf sample alarm_handler {loop} interrupt_loop"
-             for loop in ("bare_loop", "framed_loop")])
+    pending=["leaf sample last_handler unstarted_handler"])
+
+ENDLESS = under("main", endless=[f"leaf sample alarm_handler {loop} interrupt_loop"
+                                 for loop in ("bare_loop", "framed_loop")])
 
 ON_ITS_OWN = ("leaf", "sample", "coroutine_body")
 COROUTINE = {"coroutine": [ON_ITS_OWN, ("leaf", "sample", "coroutine", "main"), ON_ITS_OWN]}
@@ -87,6 +88,7 @@ COROUTINE = {"coroutine": [ON_ITS_OWN, ("leaf", "sample", "coroutine", "main"), 
 # Compilers call these to save registers, or to jump through a table.
 MILLICODE = r"_(save|rest)[gf]pr\w+|__gnu_thumb1_case_\w+"
 PLT = r"\[plt\]"
+CLOCK = r"\[vdso\]|\w*clock_gettime\w*|__libc_do_syscall|__syscall_ret"
 
 
 def shapes_of(arch):
@@ -97,13 +99,20 @@ def is_whole_chain(names, *chain):
     return names == chain if chain[-1] == "coroutine_body" else is_chain(names, *chain)
 
 
+def is_cut_at_loop(names, *chain):
+    return is_chain(names, *chain) or names == (*chain[:4], "[stopped:no-unwind-info]")
+
+
 @pytest.mark.parametrize("how", BUILDS)
 def test_every_shape_and_root_gives_its_chain_and_a_dump_never_less(tap, programs, report, how):
     shapes = shapes_of(how.arch(tap.target))
     roots = ROOTS | (COROUTINE if how.has_glibc(tap.target) else {})
     script = (f"{how.add(programs, 'shapes')} {' '.join(shapes)}; "
-              f"{how.add(programs, 'roots')} {' '.join(roots)}")
-    assert_cases(programs, views(tap, programs, report, script), shapes | roots, is_whole_chain)
+              f"{how.add(programs, 'roots')} {' '.join(roots | ENDLESS)}")
+    seen = views(tap, programs, report, script)
+    assert_cases(programs, seen, shapes | roots, is_whole_chain)
+    # Clang's framed_loop() keeps no return address, and its bare_loop() follows a call.
+    assert_cases(programs, seen, ENDLESS, is_cut_at_loop if how.clang else is_chain)
 
 
 def tick_through(tap, path, cases, hits, environment=""):
@@ -131,7 +140,7 @@ def test_a_timer_finds_the_chain_at_any_instruction(tap, programs, how):
         if "stubs" in names:
             names = without(PLT, names)
         elif "read_clock" in names:
-            names = without(rf"{PLT}|\[vdso\]|\w*clock_gettime\w*|__libc_do_syscall", names)
+            names = without(f"{PLT}|{CLOCK}", names)
         return is_tail(names, [chain for chains in cases.values() for chain in chains])
 
     # In its first round, a case may look up a function or fetch its decoy.

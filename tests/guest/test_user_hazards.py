@@ -28,13 +28,17 @@ SWITCH_EVENTS = "sched:sched_switch,notifier:*,rcu:rcu_utilization,tlb:*,preempt
 
 
 def test_a_damaged_chain_ends_in_a_marker_and_no_closed_page_is_read(tap, programs):
-    """The readable places show that both a walk and a dump do come to the page."""
+    """The readable places show that both a walk and a dump do come to the page.
+
+    The first run teaches the rules, without which the probe itself would not get that far.
+    """
     path = programs.add("astray")
     text, page, capture = tap.run(f"""
         insmod fixture.ko; {insmod(events=SIGNAL, stack_dump=16384)}
-        {path} {DEVICE} >/tmp/page; drain; next; echo 1 >$T/enable
+        {path} {DEVICE} >/tmp/page; drain >/dev/null; echo 1 >$T/enable
+        {path} {DEVICE} >>/tmp/page; drain; next; echo 1 >$T/enable
         {path} {DEVICE} >>/tmp/page; show /tmp/page; next; {CAPTURE}""").stdout.split(b"\0", 2)
-    assert page.split() == [b"absent"] * 2
+    assert page.split() == [b"absent"] * 3
 
     states = parse_states(capture)
     for place, (least, most) in {**READABLE, **CLOSED}.items():

@@ -6,16 +6,16 @@ from collections import Counter
 import pytest
 
 from programs import SIGNAL, assert_chain, is_chain, of_case, triplet, unnamed
-from samples import UNKNOWN, delivered
+from samples import UNFINISHED, UNKNOWN, delivered
 from tap import insmod, printf
 
 ONCE = ("leaf", "main")
 TWINS = ("castor", "pollux")
 SWAPS = 32
 
-# The least that a note can spend on a mapping: two addresses, an offset and a file.
+# The least that a snapshot can spend on a mapping: two addresses, an offset and a file.
 MAPPING_BYTES = 16
-MEGABYTE = 1 << 20
+LEAST_BUDGET = 4 << 20
 
 ESCAPED_PATHS = {
     b"two words (and) more": "two words (and) more",
@@ -27,9 +27,18 @@ ESCAPED_PATHS = {
 
 
 def agrees(names, *chain):
-    """Whether a stack starts with this chain, but for frames that have no name."""
+    """Whether a stack starts with this chain, but for frames that have no name.
+
+    No rule can be had for code that has gone, so a marker may follow such a frame.
+    """
+    if names[-2:] == (UNKNOWN, UNFINISHED):
+        names = (*names[:-1], *[UNKNOWN] * len(chain))
     return len(names) > len(chain) and all(name in (wanted, UNKNOWN)
                                            for name, wanted in zip(names, chain))
+
+
+def owners(sample):
+    return {frame.owner for frame in sample.user[:2] if not frame.is_marker}
 
 
 @pytest.mark.parametrize("rounds", [2, pytest.param(50, marks=pytest.mark.slow)])
@@ -58,7 +67,7 @@ def test_frames_of_short_processes_are_named_and_none_wrongly(tap, programs, rou
     for sample in samples:
         found = programs.names(sample)
         assert agrees(found, *ONCE) if UNKNOWN in found else is_chain(found, *ONCE), sample
-        assert {frame.owner for frame in sample.user[:2]} <= {paths[sample.comm], UNKNOWN}
+        assert owners(sample) <= {paths[sample.comm], UNKNOWN}
     assert share >= 0.99
     assert stats["unnamed_user_frames"] == unnamed(delivered(entries))
 
@@ -86,7 +95,7 @@ def test_a_library_is_never_taken_for_the_one_that_had_its_address(tap, programs
         assert len(samples) == SWAPS
         for sample in samples:
             assert agrees(programs.names(sample), "leaf", name, "visit", "main"), sample
-            assert {frame.owner for frame in sample.user[:2]} <= {library, UNKNOWN}
+            assert owners(sample) <= {library, UNKNOWN}
         assert any(sample.user[0].owner == library for sample in samples)
     assert stats["unnamed_user_frames"] == unnamed(delivered(entries))
 
@@ -126,10 +135,10 @@ def test_an_odd_file_name_breaks_no_line(tap, programs):
 
 
 @pytest.mark.slow
-def test_past_the_bound_of_the_notes_frames_are_unnamed_and_counted(tap, programs):
-    """Our thread shares the program's CPU, so that it notes each change before the next."""
+def test_past_the_bound_of_the_snapshots_frames_are_unnamed_and_counted(tap, programs):
+    """The worker shares the program's CPU, so that it sees each change before the next."""
     path = programs.add("sprawl")
-    mappings, count = 3000, 30
+    mappings, count = 3000, 100
     tap.run(f"{insmod(events=SIGNAL, buffer_kb=64)}; taskset -p 1 $(pidof stacktap)")
 
     def named(prepare, count):
@@ -143,7 +152,7 @@ def test_past_the_bound_of_the_notes_frames_are_unnamed_and_counted(tap, program
 
     flags = named(":", count)
     assert flags == sorted(flags, reverse=True)
-    assert MEGABYTE / 4 < sum(flags) * mappings * MAPPING_BYTES <= MEGABYTE
+    assert LEAST_BUDGET / 4 < sum(flags) * mappings * MAPPING_BYTES <= LEAST_BUDGET
 
-    assert named(":", 1) == [True], "the notes of samples that were read are still there"
-    assert all(named(f"echo {4096 // tap.target.cpus} >$T/buffer_kb", count))
+    assert named(":", 1) == [True], "the snapshots of samples that were read are still there"
+    assert all(named(f"echo {16384 // tap.target.cpus} >$T/buffer_kb", count))

@@ -12,6 +12,16 @@ from tap import insmod
 # What "stacktap record --call-graph dwarf" sets.
 DUMP_BYTES = 8192
 
+TRAMPOLINE = re.compile(r"\[(sigpage|vdso)\]|__default_(rt_)?sa_restorer|__restore(_rt)?")
+
+
+def without_trampolines(programs, sample):
+    """The host shows the code that a signal handler returns to, as a debugger does."""
+    names = [programs.name(frame, exact=True) for frame in sample.user]
+    return sample._replace(user=tuple(
+        frame for frame, name, callee in zip(sample.user, names, ("", *names))
+        if not (callee.endswith("handler") and TRAMPOLINE.fullmatch(name))))
+
 
 def views(tap, programs, report, script, events=SIGNAL):
     """Return the samples of a script by each view's name. The first run finds no rule learnt."""
@@ -25,7 +35,8 @@ def views(tap, programs, report, script, events=SIGNAL):
     empty.mkdir(exist_ok=True)
 
     def on_host(sysroot):
-        return script_samples(report("--script", "--sysroot", sysroot, "-", stdin=data).stdout)
+        script = report("--script", "--sysroot", sysroot, "-", stdin=data).stdout
+        return [without_trampolines(programs, sample) for sample in script_samples(script)]
 
     return {"on the board": delivered(parse(text)),
             "with a dump": on_host(programs.sysroot),
