@@ -182,18 +182,38 @@ static bool decode_save_routine(struct st_decoder *decoder, u32 addr, u32 target
 	return true;
 }
 
+/* If it has floating-point registers to save too, -Os saves and restores the others below r12. */
+static bool moves_regs_below_r12(u32 first)
+{
+	return (is_load(first) || is_store(first)) && ra(first) == 12 &&
+	       displacement(first) == 8 * ((long)rt(first) - 32);
+}
+
+/* A call of a function that never returns may stand just before that function. */
+static bool only_gets_pc(struct st_decoder *decoder, u32 word, u32 addr)
+{
+	u32 next;
+
+	if (!gets_pc(word) || opcode(word) != PO_B)
+		return gets_pc(word);
+	next = st_fetch32(decoder, addr + 4);
+	return !pushes_frame(next) && !(is_mflr(next) && rt(next) == 0);
+}
+
 static void decode_branch(struct st_decoder *decoder, u32 word, u32 addr, struct st_user_insn *insn)
 {
 	u32 target = opcode(word) == PO_XL || word & INSN_ABSOLUTE ? 0 : addr + displacement(word);
 
-	if (gets_pc(word)) {
+	if (only_gets_pc(decoder, word, addr)) {
 		clobber(insn, LR);
 	} else if (word >> 16 == BCL_20_31) {
 		st_set_branch(insn, ST_DO_BRANCH, target, false);
 		clobber(insn, LR);
-	} else if (is_call(word)) {
+	} else if (is_call(word) || gets_pc(word)) {
 		if (!target || !is_wide(decoder) || !decode_save_routine(decoder, addr, target, insn))
 			st_set_branch(insn, ST_DO_CALL, target, is_conditional(word));
+		if (target && is_wide(decoder) && moves_regs_below_r12(st_fetch32(decoder, target)))
+			clobber(insn, FP);
 	} else if (opcode(word) != PO_XL) {
 		st_set_branch(insn, target ? ST_DO_BRANCH : ST_DO_STOP, target, is_conditional(word));
 	} else {
@@ -285,7 +305,8 @@ static unsigned int classify(struct st_decoder *decoder, u32 addr)
 	u32 word = st_fetch32(decoder, addr);
 
 	if (is_mflr(word))
-		return gets_pc(st_fetch32(decoder, addr - 4)) ? 0 : ST_SAVES_LR | ST_COMES_FIRST;
+		return only_gets_pc(decoder, st_fetch32(decoder, addr - 4), addr - 4) ?
+		       0 : ST_SAVES_LR | ST_COMES_FIRST;
 	if (pushes_frame(word))
 		return ST_MAKES_FRAME | ST_COMES_FIRST;
 	/* Go works out the end of a large frame first, and GCC puts its size in r0. */

@@ -14,6 +14,7 @@
 #define MAX_PROLOGUES		128
 #define MAX_FUNCTIONS		2
 #define MAX_VARIADIC_SIZE	16
+#define POOL_REACH		16
 
 /* A function with no prologue and no return has begun no further back, in instructions. */
 #define MAX_LEAF_INSNS		48
@@ -69,15 +70,18 @@ static enum verdict accept_sequel(struct st_learner *learner, struct st_sequel *
 static bool is_code(struct st_learner *learner, u32 save)
 {
 	struct st_flow *flow = &learner->flow;
-	u32 earlier;
+	u32 limit = save > MAX_FUNCTION_SIZE ? save - MAX_FUNCTION_SIZE : 0, earlier = save;
+	unsigned int step = st_insn_step(flow->abi, save);
 
 	if (!st_decoder_seek(&flow->decoder, save))
 		return false;
 	if (!flow->literals.count)
 		return true;
-	earlier = st_find_save(&flow->decoder, save - st_insn_step(flow->abi, save),
-			       save > MAX_FUNCTION_SIZE ? save - MAX_FUNCTION_SIZE : 0);
-	if (earlier) {
+	/* A near one may be another word of the same pool. */
+	while (save - earlier < POOL_REACH && !st_flow_is_literal(flow, save)) {
+		earlier = st_find_save(&flow->decoder, earlier - step, limit);
+		if (!earlier)
+			break;
 		st_flow_start(flow, earlier, ST_MAX_NODES);
 		while (st_flow_next(flow))
 			;
@@ -156,6 +160,23 @@ static enum verdict accept_case(struct st_learner *learner, struct st_body *body
 	return accept_sequel(learner, sequel, rule);
 }
 
+/* If a function has saved no frame pointer's register at its switch, a case may do so itself. */
+static void doubt_unsaved_fp(struct st_learner *learner)
+{
+	struct st_state *state = &learner->at_query.state;
+	const struct st_abi *abi = learner->flow.abi;
+	unsigned int i, slot;
+	u64 regs = 0;
+
+	for (i = 0; i < ST_FRAME_POINTERS && abi->fp[i] != ST_NO_REG; i++) {
+		for (slot = 0; slot < state->nr_slots; slot++)
+			if (st_same(state->slots[slot].value, st_initial(abi->fp[i])))
+				return;
+		regs |= 1ULL << abi->fp[i];
+	}
+	st_state_clobber(state, abi, regs);
+}
+
 /* Shrink-wrapping saves LR in many places, and a search from one of those sees only a part. */
 static bool is_whole(const struct st_body *body)
 {
@@ -181,10 +202,20 @@ static enum verdict try_prologue(struct st_learner *learner, u32 start, u32 save
 			return accept_case(learner, &body, sequel, rule);
 		if (sequel->save || !st_search_case(learner))
 			return POSSIBLE;
+		doubt_unsaved_fp(learner);
 	}
 	if (!body.returns && !is_code(learner, save))
 		return UNDECIDED;
 	return accept_body(learner, &body, sequel, rule);
+}
+
+/*
+ * A compiler may save a frame pointer's register on some paths alone.  If a rule keeps them
+ * all, it may come from such a path, which a call that never returns has led into.
+ */
+static bool saves_fp(const struct st_rule *rule)
+{
+	return memchr(rule->where + ST_COL_FP0, ST_ON_STACK, ST_FRAME_POINTERS);
 }
 
 /* Go back through the prologues, and return the strongest verdict. */
@@ -202,7 +233,8 @@ static enum verdict try_prologues(struct st_learner *learner, struct st_sequel *
 		if (!save)
 			return limit && strongest == UNDECIDED ? POSSIBLE : strongest;
 		start = st_find_prologue(decoder, save);
-		if (!nr && has_rule(sequel) && st_prologue_agrees(learner, start, &sequel->rule))
+		if (!nr && has_rule(sequel) && saves_fp(&sequel->rule) &&
+		    st_prologue_agrees(learner, start, &sequel->rule))
 			return accept_sequel(learner, sequel, rule);
 
 		verdict = try_prologue(learner, start, save, passed, sequel, rule);
@@ -303,9 +335,15 @@ static bool try_callee(struct st_learner *learner, struct st_rule *rule)
 	return true;
 }
 
+static bool makes_frame(struct st_learner *learner, u32 addr)
+{
+	return learner->flow.abi->isa->classify(&learner->flow.decoder, addr) & ST_MAKES_FRAME;
+}
+
 /*
  * A stub or an endless loop has no way out, so take the earliest code that leads to it.  Going
- * forwards finds the literals of earlier functions before they are taken for such code.
+ * forwards finds the literals of earlier functions before they are taken for such code.  There
+ * is no rule if a function leads here that has overwritten LR, as one that never returns may.
  */
 static void try_leaf(struct st_learner *learner, const struct st_sequel *sequel,
 		     struct st_rule *rule)
@@ -318,9 +356,16 @@ static void try_leaf(struct st_learner *learner, const struct st_sequel *sequel,
 
 	for (i = 1; i < MAX_LEAF_INSNS && starts[i - 1]; i++)
 		starts[i] = st_decode_before(decoder, starts[i - 1], &insn);
-	while (!starts[--i] || !enters_leaf(learner, starts[i], &body))
-		if (!i)
+	for (;;) {
+		if (!i--)
 			return;
+		if (!starts[i])
+			continue;
+		if (enters_leaf(learner, starts[i], &body))
+			break;
+		if (body.reached && !learner->at_query.calls && makes_frame(learner, starts[i]))
+			return;
+	}
 	/* Clang does not save LR in a function that never returns, even before a call. */
 	if (body.has_frame || st_follows_user_call(decoder, starts[i], &insn))
 		return;
