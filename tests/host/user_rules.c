@@ -87,6 +87,14 @@ static void load_program(Elf *elf)
 	kinds = calloc(size / 2 + 1, 1);
 }
 
+static bool is_in_code(Elf *elf, const GElf_Sym *symbol)
+{
+	GElf_Shdr header;
+
+	return gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &header) &&
+	       header.sh_flags & SHF_EXECINSTR && to_offset(symbol->st_value) < size;
+}
+
 static void load_mapping_symbols(Elf *elf)
 {
 	Elf_Scn *section = NULL;
@@ -99,7 +107,7 @@ static void load_mapping_symbols(Elf *elf)
 			    gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++) {
 			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
 
-			if (name[0] == '$' && to_offset(symbol.st_value) < size)
+			if (name[0] == '$' && is_in_code(elf, &symbol))
 				kinds[to_offset(symbol.st_value) / 2] = name[1];
 		}
 	}
@@ -250,6 +258,35 @@ static bool falls_through(const struct st_user_insn *insn)
 		!st_insn_writes(insn, text.abi->pc));
 }
 
+/*
+ * A sample may stand just after the system call that ends a thread, but no further on.  That
+ * holds at least as far as the table's row goes.  This must see every instruction, in order.
+ */
+static bool follows_exit(u32 addr, const struct st_user_insn *insn)
+{
+	const struct st_abi *abi = text.abi;
+	static u32 after, end;
+	Dwarf_Frame *frame;
+	Dwarf_Addr row_end;
+	static s32 nr;
+
+	if (addr > after && addr < end)
+		return true;
+	if (st_insn_writes(insn, abi->syscall_reg) && insn->op != ST_DO_SYSCALL)
+		nr = insn->op == ST_DO_ADD && insn->rn == ST_NO_REG ? insn->imm : 0;
+	if (insn->op != ST_DO_SYSCALL || (nr != abi->nr_exit && nr != abi->nr_exit_group))
+		return false;
+	nr = 0;
+	frame = find_frame(addr);
+	if (frame) {
+		dwarf_frame_info(frame, NULL, &row_end, NULL);
+		after = addr + insn->size;
+		end = to_offset(row_end);
+	}
+	free(frame);
+	return false;
+}
+
 int main(int argc, char **argv)
 {
 	unsigned long counts[OUTCOMES + 1] = {}, seen = 0;
@@ -257,6 +294,7 @@ int main(int argc, char **argv)
 	static struct st_decoder decoder;
 	struct st_user_insn insn;
 	Elf *program, *debug;
+	Dwarf *dwarf;
 	u32 addr;
 
 	if (argc != 5)
@@ -268,7 +306,8 @@ int main(int argc, char **argv)
 	load_program(program);
 	load_mapping_symbols(debug);
 	tables[0] = dwarf_getcfi_elf(program);
-	tables[1] = dwarf_getcfi(dwarf_begin_elf(debug, DWARF_C_READ, NULL));
+	dwarf = dwarf_begin_elf(debug, DWARF_C_READ, NULL);
+	tables[1] = dwarf_getcfi(dwarf);
 
 	st_decoder_init(&decoder, &text);
 	for (addr = code.p_offset; addr < code.p_offset + code.p_filesz; addr += insn.size) {
@@ -279,6 +318,8 @@ int main(int argc, char **argv)
 			insn.size = text.abi->code_align;
 			continue;
 		}
+		if (interrupted && follows_exit(addr, &insn))
+			continue;
 		if (interrupted ? runs && !insn.is_nop && insn.op != ST_DO_STOP :
 				  insn.op == ST_DO_CALL)
 			if (seen++ % atoi(argv[4]) == 0)
@@ -287,5 +328,9 @@ int main(int argc, char **argv)
 	}
 	for (addr = 0; addr < OUTCOMES; addr++)
 		printf("%s=%lu%c", outcome_names[addr], counts[addr], " \n"[addr == WRONG]);
+	dwarf_cfi_end(tables[0]);
+	dwarf_end(dwarf);
+	elf_end(debug);
+	elf_end(program);
 	return 0;
 }

@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Rules that are learnt from instructions, against the compiler's call frame information."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.xdist_group("units")
+
+TOP = Path(__file__).parents[2]
+SOURCES = [path for pattern in ("module/unwind/*.c", "arch/*/user_insn.c", "arch/arm/[at]32.c")
+           for path in sorted(TOP.glob(pattern))]
+
+ARMHF, ARM64 = "arm-linux-gnueabihf", "aarch64-linux-gnu"
+PPC32, PPC64LE = "powerpc-linux-gnu", "powerpc64le-linux-gnu"
+
+# The last jump of the first two runs on the new stack, and their tables describe the old one.
+# The 32-bit _mcount returns through CTR, so its rule leaves out the function that called it.
+POWERPC_EXCEPTIONS = ("setcontext", "swapcontext", "_mcount")
+
+
+def run(*command):
+    return subprocess.check_output(command, text=True)
+
+
+def extents(program, names):
+    symbols = re.findall(r"^(\w+) (\w+) \w (\w+)", run("nm", "-DS", program), re.M)
+    return [range(int(start, 16), int(start, 16) + int(size, 16))
+            for start, size, name in symbols if name in names]
+
+
+@pytest.fixture
+def check(make):
+    def check(program, least, stride=1, exceptions=()):
+        """Ask about each return address, and about every stride-th instruction unless it is 0."""
+        excused = extents(program, exceptions)
+        for kind, step in [("return", 1), *([("interrupted", stride)] if stride else [])]:
+            *lines, last = run(make("user_rules"), program, program, kind, str(step)).splitlines()
+            counts = {name: int(count) for name, count in re.findall(r"(\w+)=(\d+)", last)}
+            total = sum(counts.values())
+            assert [line for line in lines if line.startswith("wrong")
+                    and not any(int(line.split()[1], 16) in each for each in excused)] == []
+            assert total > 100
+            assert counts["none"] <= (1 - least) * total, last
+            # A rule with another base than the table's cannot be compared, so most must not be.
+            assert counts["same"] >= 0.8 * total, last
+
+    return check
+
+
+def compile_sources(directory, compiler, linker):
+    """Make a library of the unwinder itself. It is never run."""
+    objects = [directory / f"{number}.o" for number in range(len(SOURCES))]
+    for source, output in zip(SOURCES, objects):
+        run(*compiler, "-c", "-g", "-fpic", f"-I{TOP}/include", f"-I{TOP}/scripts/include",
+            f"-I{TOP}", "-o", output, source)
+    run(linker, "-shared", "-nostdlib", "-o", directory / "unwind.so", *objects)
+    return directory / "unwind.so"
+
+
+@pytest.mark.parametrize("triplet", [ARM64, PPC64LE, PPC32])
+def test_debians_libc(check, triplet):
+    check(f"/usr/{triplet}/lib/libc.so.6", 0.99,
+          exceptions=() if triplet == ARM64 else POWERPC_EXCEPTIONS)
+
+
+def test_debians_thumb_code(check):
+    """The libc of armhf has no tables, but this library of C++ keeps its debug data."""
+    check(f"/usr/{ARMHF}/lib/libasan.so.8", 0.97, stride=7)
+
+
+@pytest.mark.parametrize("triplet, compiler, flags", [
+    (ARMHF, "gcc", "-O2 -marm"),
+    (ARMHF, "gcc", "-Os -mthumb"),
+    (ARMHF, "gcc", "-O0 -mthumb"),
+    (ARMHF, "clang", "-O2 -mthumb"),
+    (ARM64, "gcc", "-Os -fomit-frame-pointer"),
+    (PPC64LE, "gcc", "-Os"),
+    (PPC32, "gcc", "-Os"),
+])
+def test_our_sources(check, tmp_path, triplet, compiler, flags):
+    gcc = f"{triplet}-gcc"
+    command = [gcc] if compiler == "gcc" else ["clang", f"--target={triplet}"]
+    check(compile_sources(tmp_path, command + flags.split(), gcc), 0.97)
+
+
+def test_our_sources_by_clang_for_aarch64(check, tmp_path):
+    """Clang 14's tables for it are false within a prologue, so only calls can be compared."""
+    command = ["clang", f"--target={ARM64}", "-O2", "-fomit-frame-pointer"]
+    check(compile_sources(tmp_path, command, f"{ARM64}-gcc"), 0.97, stride=0)
