@@ -2,6 +2,7 @@
 /* What the user side needs of an ARM kernel: the saved registers and the page tables. */
 #include <linux/mm.h>
 #include <stacktap/arch_user.h>
+#include <stacktap/compat.h>
 #include <asm/cputype.h>
 
 /* The result of an address translation, in its short form and in LPAE's. */
@@ -60,8 +61,8 @@ static bool translates_to_device(u64 par)
 }
 
 /*
- * Mapping a table that lies in high memory takes a lock, so the MMU reads it for
- * us.  A CPU need not report the memory type, so the page must be RAM as well.
+ * Mapping a table that lies in high memory is slow, and not every kernel lets us, so the
+ * MMU reads it.  A CPU need not report the memory type, so the page must be RAM as well.
  */
 static bool mmu_finds_normal(unsigned long addr)
 {
@@ -74,29 +75,60 @@ static bool mmu_finds_normal(unsigned long addr)
 	       pfn_valid((par & PAR_LONG_ADDRESS) >> PAGE_SHIFT);
 }
 
+/* Where the table of @addr hangs, or NULL.  @upper is room for the level above. */
+static const pmd_t *find_hook(unsigned long addr, pud_t *upper)
+{
+	pud_t *pud = pud_offset(p4d_offset(pgd_offset(current->mm, addr), addr), addr);
+
+	*upper = READ_ONCE(*pud);
+	return pud_none(*upper) ? NULL : pmd_offset(IS_ENABLED(CONFIG_ARM_LPAE) ? upper : pud, addr);
+}
+
+static bool is_table(pmd_t pmd)
+{
+	return (pmd_val(pmd) & PMD_TYPE_MASK) == PMD_TYPE_TABLE;
+}
+
+static bool is_high(pmd_t table)
+{
+	return IS_ENABLED(CONFIG_HIGHPTE) && PageHighMem(pmd_page(table));
+}
+
 /*
  * Masked interrupts keep LPAE's tables from being freed, but not the short ones.
  * A freed table is still readable, and was unhooked first: so look at the hook again.
  */
-bool st_page_is_normal(unsigned long addr)
+static pteval_t find_entry(const pmd_t *hook, pmd_t table, unsigned long addr)
 {
-	pud_t *pud = pud_offset(p4d_offset(pgd_offset(current->mm, addr), addr), addr);
-	pud_t upper = READ_ONCE(*pud);
-	pmd_t *hook, table;
 	pteval_t entry;
 
-	if (pud_none(upper))
-		return false;
-	hook = pmd_offset(IS_ENABLED(CONFIG_ARM_LPAE) ? &upper : pud, addr);
-	table = READ_ONCE(*hook);
-	if ((pmd_val(table) & PMD_TYPE_MASK) != PMD_TYPE_TABLE)
-		return IS_ENABLED(CONFIG_ARM_LPAE) && entry_is_normal(pmd_val(table));
-	if (IS_ENABLED(CONFIG_HIGHPTE) && PageHighMem(pmd_page(table)))
-		return mmu_finds_normal(addr);
-
-	entry = read_entry(pte_offset_kernel(&table, addr));
+	if (!is_high(table))
+		entry = read_entry(pte_offset_kernel(&table, addr));
+	else if (!st_copy_from_pfn(&entry, page_to_pfn(pmd_page(table)),
+				   pte_index(addr) * sizeof(entry), sizeof(entry)))
+		return 0;
 	smp_rmb();	/* pairs with the TLB flush between unhooking a table and freeing it */
-	return entry_is_normal(entry) && pmd_val(READ_ONCE(*hook)) == pmd_val(table);
+	return pmd_val(READ_ONCE(*hook)) == pmd_val(table) ? entry : 0;
+}
+
+bool st_page_is_normal(unsigned long addr)
+{
+	pud_t upper;
+	const pmd_t *hook = find_hook(addr, &upper);
+	pmd_t pmd = hook ? READ_ONCE(*hook) : __pmd(0);
+
+	if (!is_table(pmd))
+		return IS_ENABLED(CONFIG_ARM_LPAE) && entry_is_normal(pmd_val(pmd));
+	return is_high(pmd) ? mmu_finds_normal(addr) : entry_is_normal(find_entry(hook, pmd, addr));
+}
+
+pte_t st_user_pte(unsigned long addr)
+{
+	pud_t upper;
+	const pmd_t *hook = find_hook(addr, &upper);
+	pmd_t pmd = hook ? READ_ONCE(*hook) : __pmd(0);
+
+	return __pte(is_table(pmd) ? find_entry(hook, pmd, addr) : 0);
 }
 
 /* Copy 64 bytes at a time, up to @end or a fault.  Returns where it got to. */

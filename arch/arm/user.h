@@ -6,6 +6,7 @@
 #include <linux/pgtable.h>
 #include <linux/sched.h>
 #include <linux/uaccess.h>
+#include <asm/cachetype.h>
 #include <asm/perf_regs.h>
 #include <stacktap/unwind.h>
 
@@ -46,6 +47,8 @@ static inline const unsigned long *st_user_unwind_regs(const struct pt_regs *reg
 #define ST_VECTORS	0xffff0000UL
 #define st_user_gate()	((struct st_range){ ST_VECTORS, ST_VECTORS + PAGE_SIZE })
 #endif
+
+#define st_caches_alias()	(!cache_is_vipt_nonaliasing())
 
 unsigned long st_copy_from_user(void *to, const void __user *from, unsigned long size);
 #define st_copy_from_user	st_copy_from_user

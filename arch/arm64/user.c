@@ -32,6 +32,28 @@ bool st_page_is_normal(unsigned long addr)
 	return (par & (PAR_FAULT | PAR_WRITE_BACK)) == PAR_WRITE_BACK;
 }
 
+/* No table is freed while interrupts are masked, but each entry must be read only once. */
+pte_t st_user_pte(unsigned long addr)
+{
+	pgd_t *pgdp = pgd_offset(current->mm, addr), pgd = READ_ONCE(*pgdp);
+	p4d_t *p4dp, p4d;
+	pud_t *pudp, pud;
+	pmd_t pmd;
+
+	if (pgd_none(pgd))
+		return __pte(0);
+	p4dp = p4d_offset_lockless(pgdp, pgd, addr);
+	p4d = READ_ONCE(*p4dp);
+	if (p4d_none(p4d))
+		return __pte(0);
+	pudp = pud_offset_lockless(p4dp, p4d, addr);
+	pud = READ_ONCE(*pudp);
+	if (pud_bad(pud))
+		return __pte(0);
+	pmd = READ_ONCE(*pmd_offset_lockless(pudp, pud, addr));
+	return pmd_table(pmd) ? READ_ONCE(*pte_offset_kernel(&pmd, addr)) : __pte(0);
+}
+
 /* r0 to r15 and then the PSR, as an ARM kernel saves them. */
 const unsigned long *st_compat_unwind_regs(const struct pt_regs *regs, unsigned long *room)
 {

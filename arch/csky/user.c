@@ -14,15 +14,21 @@ bool st_user_reachable(void)
 	return !ST_CSKY_FAULTS_UNMASK && (mfcr("cr<29, 15>") & ~BIT(0)) == __pa(current->mm->pgd);
 }
 
-/* Tables are in low memory.  One that is freed under us can only make the next read fault. */
-bool st_page_is_normal(unsigned long addr)
+/* Tables are in low memory.  One that is freed under us is still readable. */
+pte_t st_user_pte(unsigned long addr)
 {
 	pmd_t pmd = READ_ONCE(*pmd_off(current->mm, addr));
-	pte_t pte;
 
 	if (!pmd_present(pmd) || pmd_bad(pmd))
-		return false;
-	pte = READ_ONCE(*pte_offset_kernel(&pmd, addr));
+		return __pte(0);
+	return READ_ONCE(*pte_offset_kernel(&pmd, addr));
+}
+
+/* An entry from a freed table can only make the next read fault. */
+bool st_page_is_normal(unsigned long addr)
+{
+	pte_t pte = st_user_pte(addr);
+
 	return pte_present(pte) && (pte_val(pte) & _PAGE_CACHE) && pfn_valid(pte_pfn(pte));
 }
 

@@ -17,16 +17,26 @@ bool st_user_reachable(void)
 }
 
 /* No page table is freed while interrupts are masked. */
+static pte_t find_entry(unsigned long addr, unsigned int *huge_shift)
+{
+	pte_t *entry = __find_linux_pte(current->mm->pgd, addr, NULL, huge_shift);
+
+	return entry ? ptep_get(entry) : __pte(0);
+}
+
 bool st_page_is_normal(unsigned long addr)
 {
-	unsigned int shift;
-	pte_t *entry = __find_linux_pte(current->mm->pgd, addr, NULL, &shift);
-	pte_t pte;
+	pte_t pte = find_entry(addr, NULL);
 
-	if (!entry)
-		return false;
-	pte = ptep_get(entry);
 	return pte_present(pte) && !pte_ci(pte) && pfn_valid(pte_pfn(pte));
+}
+
+pte_t st_user_pte(unsigned long addr)
+{
+	unsigned int huge_shift;
+	pte_t pte = find_entry(addr, &huge_shift);
+
+	return huge_shift ? __pte(0) : pte;
 }
 
 unsigned long st_copy_from_user(void *to, const void __user *from, unsigned long size)

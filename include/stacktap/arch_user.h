@@ -8,6 +8,7 @@
 #ifndef STACKTAP_ARCH_USER_H
 #define STACKTAP_ARCH_USER_H
 
+#include <linux/pgtable.h>
 #include <linux/ptrace.h>
 #include <stacktap/unwind.h>
 
@@ -62,12 +63,20 @@
 #define st_user_gate()			((struct st_range){})
 #endif
 
+/* Whether the kernel's mapping of a page may show other data than the user's. */
+#ifndef st_caches_alias
+#define st_caches_alias()		false
+#endif
+
 #ifndef ST_USER_CODE_BIG_ENDIAN
 #define ST_USER_CODE_BIG_ENDIAN		false
 #endif
 
 /* Whether the page of this user address is present and normal memory.  Access is open. */
 bool st_page_is_normal(unsigned long addr);
+
+/* The entry of this user address; or one that is not present, also for a huge page. */
+pte_t st_user_pte(unsigned long addr);
 
 /* Fill ST_USER_REGS words in perf's numbering.  One that was not saved is zero. */
 void st_save_user_regs(const struct pt_regs *regs, unsigned long *to);

@@ -16,6 +16,7 @@
 #endif
 
 #include <linux/fs.h>
+#include <linux/highmem.h>
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/mm_types.h>
@@ -115,6 +116,33 @@ static __always_inline void st_user_access_end(struct st_user_access access)
 	force_uaccess_end(access.limit);
 #endif
 	user_access_restore(access.opened);
+}
+
+/*
+ * Copy from a page to which we hold no reference.  Any context.  kmap_local_page() may take a
+ * lock, and before Linux 5.11 a module has no other way into high memory.
+ */
+static inline bool st_copy_from_pfn(void *to, unsigned long pfn, size_t offset, size_t size)
+{
+	struct page *page = pfn_to_page(pfn);
+
+	if (PageHighMem(page)) {
+#if ST_KERNEL_BEFORE(5, 11)
+		return false;
+#else
+		void *mapped = kmap_local_pfn(pfn);
+
+		memcpy(to, mapped + offset, size);
+		kunmap_local(mapped);
+		return true;
+#endif
+	}
+	/* With these, a free page may be unmapped or poisoned.  The careful copy is slow. */
+	if (IS_ENABLED(CONFIG_ARCH_HAS_SET_DIRECT_MAP) || IS_ENABLED(CONFIG_DEBUG_PAGEALLOC) ||
+	    IS_ENABLED(CONFIG_KASAN))
+		return !copy_from_kernel_nofault(to, lowmem_page_address(page) + offset, size);
+	memcpy(to, lowmem_page_address(page) + offset, size);
+	return true;
 }
 
 /* The path that the user opened, which on an overlay is not that of the mapped file. */

@@ -24,6 +24,7 @@ struct st_user {
 	struct st_range stack;		/* the main one, up to the program's arguments */
 	struct st_range window;		/* the latest range that was found to be normal memory */
 	unsigned long opened;		/* from st_user_open() */
+	unsigned long old_page;		/* an address in one that the walk has met; or 0 */
 	struct st_handle *handle;	/* the caller owns this reference; or NULL */
 	bool queued;			/* the caller must call st_worker_wake() */
 };

@@ -13,6 +13,8 @@
 #define START_INSNS		128
 /* setcontext() has loaded SP by then. */
 #define CONTEXT_INSNS		512
+/* It loads every register that a callee must keep, and no ABI has fewer. */
+#define CONTEXT_REGS		9
 
 static bool set_kind(struct st_rule *rule, enum st_rule_kind kind)
 {
@@ -90,7 +92,19 @@ static bool is_goexit(struct st_decoder *decoder, u32 addr)
 	return insn.is_nop;
 }
 
-/* Whether the code at @addr takes up another stack.  @callee gets the first function it calls. */
+static bool has_loaded_context(const struct st_flow *flow)
+{
+	const union st_value *regs = flow->path.state.regs;
+	const struct st_abi *abi = flow->abi;
+	unsigned int reg, loaded = 0;
+
+	for (reg = 0; reg < abi->nr_regs; reg++)
+		loaded += !(abi->call_clobbers >> reg & 1) && regs[reg].kind == ST_VAL_FOREIGN;
+	return loaded >= CONTEXT_REGS && flow->path.assumed == ST_COND_ALWAYS &&
+	       regs[abi->sp].kind == ST_VAL_FOREIGN && regs[abi->lr].kind == ST_VAL_FOREIGN;
+}
+
+/* Whether the code at @addr jumps to a saved context.  @callee gets the first function it calls. */
 static bool resumes_context(struct st_flow *flow, u32 addr, u32 *callee)
 {
 	enum st_flow_event event;
@@ -98,7 +112,7 @@ static bool resumes_context(struct st_flow *flow, u32 addr, u32 *callee)
 	*callee = 0;
 	st_flow_start(flow, addr, CONTEXT_INSNS);
 	while ((event = st_flow_next(flow))) {
-		if (flow->path.state.regs[flow->abi->sp].kind == ST_VAL_FOREIGN)
+		if ((st_flow_is_exit(event) || event == ST_FLOW_SWITCH) && has_loaded_context(flow))
 			return true;
 		if (event == ST_FLOW_INSN && flow->insn.op == ST_DO_CALL && !*callee)
 			*callee = flow->insn.target;

@@ -33,6 +33,16 @@ static bool is_live(const struct draft *draft, union st_value address)
 	return !st_comparable(address, sp) || address.offset >= sp.offset - abi->red_zone;
 }
 
+/* A register that SP will be set from points into the stack, though a state cannot know that. */
+static bool is_at_home(const struct draft *draft, union st_value value, union st_value home)
+{
+	union st_value found = st_state_load(draft->state, draft->function->abi, home);
+
+	if (found.kind == ST_VAL_FOREIGN)
+		return st_comparable(home, draft->function->caller.column[ST_COL_SP]);
+	return st_same(found, value);
+}
+
 static bool place_on_stack(const struct draft *draft, enum st_column column, union st_value base)
 {
 	union st_value value = draft->function->caller.column[column];
@@ -40,8 +50,7 @@ static bool place_on_stack(const struct draft *draft, enum st_column column, uni
 	const struct st_state *state = draft->state;
 	const struct st_slot *slot;
 
-	if (st_comparable(home, base) && is_live(draft, home) &&
-	    st_same(st_state_load(state, draft->function->abi, home), value))
+	if (st_comparable(home, base) && is_live(draft, home) && is_at_home(draft, value, home))
 		return place(draft->rule, column, ST_ON_STACK, home.offset - base.offset);
 
 	for (slot = state->slots; slot < state->slots + state->nr_slots; slot++)

@@ -49,6 +49,17 @@ static void note_instruction(struct st_flow *flow, struct st_sequel *sequel)
 	sequel->reads_lr |= sequel->save || (insn->op == ST_DO_ADD && insn->rn == abi->lr);
 }
 
+/* What is left of such a function is a tail call, though it may look like a switch. */
+static bool follows_pop_of_lr(struct st_flow *flow, u32 addr)
+{
+	const struct st_abi *abi = flow->abi;
+	struct st_user_insn insn;
+
+	return st_decode_before(&flow->decoder, addr, &insn) && insn.op == ST_DO_LOAD &&
+	       insn.cond == ST_COND_ALWAYS && insn.rn == abi->sp && insn.writeback > 0 &&
+	       st_insn_writes(&insn, abi->lr) && !st_insn_writes(&insn, abi->pc);
+}
+
 void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 {
 	struct st_state *state = &learner->at_query.state;
@@ -60,7 +71,9 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 	*sequel = (struct st_sequel){};
 	init_function(learner, &sequel->function);
 	st_flow_start(flow, learner->query.addr, ST_MAX_NODES);
-	if (!interrupted) {
+	if (interrupted) {
+		flow->path.state.popped = follows_pop_of_lr(flow, learner->query.addr);
+	} else {
 		st_state_return(&flow->path.state, flow->abi);
 		flow->path.calls = 1;
 	}
@@ -180,7 +193,7 @@ static bool follows_use_of_frame(struct st_flow *flow, u32 addr)
 	for (i = 0; i < DISPATCH_INSNS; i++) {
 		addr = st_decode_before(&flow->decoder, addr, &insn);
 		if (addr && needs_frame(flow->abi, &insn))
-			return true;
+			return !st_insn_writes(&insn, flow->abi->sp);
 		if (!addr || st_ends_block(flow->abi, &insn))
 			break;
 	}

@@ -5,7 +5,6 @@
  */
 #include <linux/file.h>
 #include <linux/fs.h>
-#include <linux/kthread.h>
 #include <linux/mm.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
@@ -62,15 +61,14 @@ void st_mmput(struct mm_struct *mm)
 	queue_work(workqueue, &last->work);
 }
 
-/* Unlike a load, this refuses a device that has been mapped there meanwhile. */
+/* Make the page present and young.  A load could reach a device that was mapped meanwhile. */
 static void fault_in(struct mm_struct *mm, unsigned long addr)
 {
-	struct page *page;
+	bool unlocked = false;
 
-	kthread_use_mm(mm);
-	if (get_user_pages_fast(addr, 1, 0, &page) == 1)
-		put_page(page);
-	kthread_unuse_mm(mm);
+	mmap_read_lock(mm);
+	fixup_user_fault(mm, addr, 0, &unlocked);
+	mmap_read_unlock(mm);
 }
 
 static void run_fetch(struct work_struct *work)

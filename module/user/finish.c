@@ -109,6 +109,8 @@ bool st_walk_serve(struct st_walk *walk, bool give_up)
 
 	save_tail(&walk->tail, end == ST_GO_ON ? ST_END_UNFINISHED : end,
 		  trace.next - finisher->frames);
+	if (copy->old_page)
+		st_fetch_memory(copy->mm, copy->old_page);
 	st_mmput(copy->mm);
 	st_copy_free(copy);
 	walk->copy = NULL;

@@ -183,6 +183,8 @@ void st_caches_stop(void);
 
 /* Move the window to @addr, if that is the user's, and present, and normal memory. */
 bool st_user_move_window(struct st_user *user, unsigned long addr);
+/* Copy from one page of the current task's, if that is anonymous and old.  In the probe. */
+bool st_user_copy_old(void *to, unsigned long addr, size_t size);
 /* Copy from one page of @mm, if that is present and normal memory.  It takes no lock. */
 bool st_mm_read(struct mm_struct *mm, void *to, unsigned long addr, size_t size);
 
@@ -201,6 +203,7 @@ static __always_inline bool st_user_may_read(struct st_user *user, unsigned long
 struct st_copy {
 	struct st_unwind unwind;
 	struct mm_struct *mm;		/* with a user, so that its code can be read */
+	unsigned long old_page;		/* an address in one that the walk met; or 0 */
 	unsigned int room;		/* for this many more frames */
 	unsigned int size;		/* in the pool */
 	bool cut;			/* the stack may go on outside @parts */

@@ -3,11 +3,34 @@
  * User memory is hostile: any address may be absent, or a device's, where a mere read can
  * do harm or abort past the exception table.  So every read is in the main stack, or in a
  * page that has been found to be normal memory.
+ *
+ * fork() and reclaim mark pages old.  Many MMUs cannot mark one young again, so a load from
+ * it faults, and a child may never touch the pages of its outer frames.  Those are read
+ * through the kernel's own mapping.
  */
 #include <linux/kthread.h>
 #include <linux/mm.h>
 #include <stacktap/compat.h>
 #include "internal.h"
+
+static bool is_old_anon(pte_t pte)
+{
+	return pte_present(pte) && !pte_young(pte) && pfn_valid(pte_pfn(pte)) &&
+	       PageAnon(pfn_to_page(pte_pfn(pte)));
+}
+
+/* Another CPU may free the page meanwhile, so the entry is looked at again. */
+bool st_user_copy_old(void *to, unsigned long addr, size_t size)
+{
+	pte_t pte = st_user_pte(addr), again;
+
+	if (st_caches_alias() || !is_old_anon(pte) ||
+	    !st_copy_from_pfn(to, pte_pfn(pte), offset_in_page(addr), size))
+		return false;
+	smp_rmb();	/* pairs with the TLB flush between unmapping a page and freeing it */
+	again = st_user_pte(addr);
+	return pte_present(again) && pte_pfn(again) == pte_pfn(pte);
+}
 
 bool st_user_move_window(struct st_user *user, unsigned long addr)
 {
@@ -15,7 +38,7 @@ bool st_user_move_window(struct st_user *user, unsigned long addr)
 
 	if (st_range_holds(&user->stack, addr, 1))
 		user->window = user->stack;
-	else if (addr < TASK_SIZE && st_page_is_normal(addr))
+	else if (addr < TASK_SIZE && (st_page_is_normal(addr) || is_old_anon(st_user_pte(addr))))
 		user->window = (struct st_range){ page, page + PAGE_SIZE };
 	else
 		return false;
@@ -34,10 +57,18 @@ size_t st_user_readable(struct st_user *user, unsigned long addr, size_t size)
 /* The copy opens and closes access by itself, whatever it finds. */
 size_t st_user_copy(struct st_user *user, void *to, unsigned long addr, size_t size)
 {
+	size_t done, piece;
+
 	st_user_close(user->opened);
-	size -= st_copy_from_user(to, (const void __user *)addr, size);
+	done = size - st_copy_from_user(to, (const void __user *)addr, size);
+	for (; done < size; done += piece) {
+		piece = min_t(size_t, size - done, PAGE_SIZE - offset_in_page(addr + done));
+		if (!st_user_copy_old(to + done, addr + done, piece) &&
+		    st_copy_from_user(to + done, (const void __user *)addr + done, piece))
+			break;
+	}
 	st_user_open();
-	return size;
+	return done;
 }
 
 bool st_mm_read(struct mm_struct *mm, void *to, unsigned long addr, size_t size)

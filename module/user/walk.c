@@ -75,12 +75,22 @@ fault:
 static bool read_live(struct st_unwind *unwind, unsigned long addr, unsigned long *word)
 {
 	struct st_user *user = container_of(unwind, struct walker, unwind)->user;
+	unsigned int size = unwind->abi->word_size;
+	u32 narrow;
 
-	return load(user, addr, word, unwind->abi->word_size);
+	if (load(user, addr, word, size))
+		return true;
+	if (!st_user_may_read(user, addr) ||
+	    !st_user_copy_old(size == sizeof(long) ? (void *)word : &narrow, addr, size))
+		return false;
+	if (size != sizeof(long))
+		*word = narrow;
+	user->old_page = addr;
+	return true;
 }
 
 static noinline unsigned long get_fp(struct st_unwind *unwind, unsigned int which,
-					    unsigned long saved_at)
+				     unsigned long saved_at)
 {
 	unsigned long value;
 
@@ -266,6 +276,7 @@ static noinline enum st_end defer(struct st_user *user, const struct st_unwind *
 	memcpy(&copy->unwind, unwind, offsetof(struct st_unwind, saved_regs));
 	if (unwind->regs)
 		memcpy(copy->unwind.saved_regs, unwind->regs, unwind->abi->nr_regs * sizeof(long));
+	copy->old_page = user->old_page;
 	copy->room = trace->end - trace->next;
 	copy->mm = current->mm;
 	mmget(copy->mm);
@@ -321,6 +332,7 @@ enum st_end st_user_walk(struct st_user *user, struct st_trace *trace)
 	enum st_end end;
 
 	walker->user = user;
+	user->old_page = 0;
 	unwind->abi = st_user_abi(user->regs);
 	end = st_unwind_start(unwind, st_user_unwind_regs(user->regs, walker->regs));
 	if (unlikely(end != ST_GO_ON))
@@ -334,8 +346,10 @@ enum st_end st_user_walk(struct st_user *user, struct st_trace *trace)
 	for (steps = 0; end == ST_GO_ON; steps++) {
 		if (walk_fast(walker, user, maps->cache_id, trace))
 			return ST_END_ROOT;
-		end = steps < MAX_SLOW_STEPS ? walk_slow(walker, maps, trace) :
-					       defer(user, unwind, trace);
+		/* Each read of an old page takes a fault, until the worker has marked it young. */
+		if (steps == MAX_SLOW_STEPS || user->old_page)
+			return defer(user, unwind, trace);
+		end = walk_slow(walker, maps, trace);
 	}
 	return end;
 }

@@ -109,6 +109,7 @@ static enum st_end plan_frame(struct st_step *step, Dwarf_Frame *frame)
 		return column == step->machine->lr_column ? ST_END_ROOT : ST_END_NO_INFO;
 	case SAME:
 		step->pc = st_make_location((struct st_base){ .slot = column }, 0, false);
+		step->pc_in_lr = true;
 		break;
 	case RULED:
 		break;
@@ -134,8 +135,12 @@ void st_plan_by_cfi(struct st_step *step, struct st_image *image, u64 pc, bool i
 void st_plan_by_any(struct st_step *step, struct st_image *image, u64 pc, bool interrupted)
 {
 	st_plan_by_learning(step, image, pc, interrupted);
-	if (step->end == ST_END_NO_INFO && !step->is_start)
-		st_plan_by_cfi(step, image, pc & ~1ULL, interrupted);
+	if (step->end != ST_END_NO_INFO || step->is_start)
+		return;
+	st_plan_by_cfi(step, image, pc & ~1ULL, interrupted);
+	/* Clang's tables say so of a function that never returns, whatever it has called. */
+	if (step->pc_in_lr)
+		step->end = ST_END_NO_INFO;
 }
 
 static bool is_entry_point(const struct st_site *site)

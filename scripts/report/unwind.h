@@ -30,6 +30,7 @@ struct st_step {
 	bool called;			/* a call stands before the address */
 	bool is_start;			/* a coroutine returns to it, and it is no frame */
 	u16 syscall;			/* the step holds only during this one; or 0 */
+	bool pc_in_lr;			/* the table has it that LR was never saved */
 	bool signal;			/* @pc gives an interrupted PC, not a return address */
 	struct st_location cfa;		/* the caller's SP, unless that has a rule of its own */
 	struct st_location pc;

@@ -236,6 +236,9 @@ GO_MAIN = ("main.main", "runtime.main", "runtime.goexit")
 GO_SWITCHES = {"runtime.systemstack", "runtime.mcall", "runtime.morestack"}
 GO_ROOTS = {"runtime.goexit", "runtime.rt0_go", "runtime.clone", *GO_SWITCHES}
 
+# The entry point jumps here by an absolute address, so nothing shows that it is a root.
+GO_ARM_ENTRY = ("_rt0_arm_linux1", "[stopped:no-unwind-info]")
+
 # Otherwise the runtime sends signals of its own, to preempt a goroutine.
 CALM = "GODEBUG=asyncpreemptoff=1"
 
@@ -267,7 +270,8 @@ def test_a_hot_go_leaf_has_its_true_callers(tap, programs):
 def test_a_go_function_that_switched_stacks_is_the_root_of_that_stack(tap, programs):
     samples = tap.sample("raw_syscalls:sys_enter", f"{CALM} {programs.add_go('goroutines')} switch",
                          comm="goroutines", buffer_kb=4096)
-    assert_all(programs, samples, lambda names: (
-        names[-1] in GO_ROOTS and not GO_ROOTS & set(names[:-1])
+    # The parent's side of clone() is an ordinary frame.
+    assert_all(programs, samples, lambda names: names == GO_ARM_ENTRY or (
+        names[-1] in GO_ROOTS and not GO_ROOTS & set(without("runtime.clone", names)[:-1])
         and not any(name.startswith(("?", "[")) for name in names)))
     assert {programs.names(sample)[-1] for sample in samples} >= GO_SWITCHES

@@ -43,6 +43,14 @@ def test_the_first_wait_of_a_process_is_whole(tap, programs):
     assert_chain(programs.names(sample), "doze", "main")
 
 
+def test_a_child_of_fork_has_the_frames_in_pages_that_it_never_touched(tap, programs):
+    entries, stats = tap.record(f"""
+        {insmod(events=SIGNAL, comm="heir")}; {programs.add("loads")} heir 200""")
+    samples = of_case(entries, "heir")
+    assert len(samples) == 200 and stats["deferred"] < 100
+    assert_all(programs, samples, lambda names: is_chain(names, "leaf", "heir", "main"))
+
+
 def test_samples_that_outrun_the_worker_are_marked_and_counted(tap, programs):
     entries, stats = tap.record(f"""
         {insmod(events=SIGNAL, comm="flood")}; {programs.add("loads")} flood 1000""")
@@ -102,7 +110,7 @@ def test_a_disk_unmounts_while_a_process_with_many_mappings_is_sampled(tap, prog
     entries, _ = tap.record(f"""
         {insmod(events=SIGNAL, max_rate=1000)}; mkfifo /tmp/ready; mkdir /tmp/disk
         echo 'umount /tmp/disk 2>/dev/null || :' >/tmp/undo
-        spawn {programs.add("loads")} sprawl 100000000 >/tmp/ready; read -r _ </tmp/ready
+        exec 3<>/tmp/ready; spawn {programs.add("loads")} sprawl 100000000 >&3; read -r _ <&3
         echo 0 >$T/max_rate; echo once >$T/comm
         for round in 1 2 3; do
             mount -t tmpfs tmpfs /tmp/disk; cp {programs.add("once")} /tmp/disk

@@ -5,14 +5,14 @@ import re
 from collections import Counter
 
 from dumps import CAPTURE, script_samples
-from programs import SIGNAL, is_chain, of_case
+from programs import BARE, SIGNAL, is_chain, of_case
 from samples import delivered, parse
 from tap import insmod
 
 # What "stacktap record --call-graph dwarf" sets.
 DUMP_BYTES = 8192
 
-TRAMPOLINE = re.compile(r"\[(sigpage|vdso)\]|__default_(rt_)?sa_restorer|__restore(_rt)?")
+TRAMPOLINE = re.compile(rf"{BARE}|__default_(rt_)?sa_restorer|__restore(_rt)?")
 
 
 def without_trampolines(programs, sample):
