@@ -313,25 +313,6 @@ static bool is_boundary(struct st_decoder *decoder, u32 addr)
 	return run % 2 == 0;
 }
 
-static bool synchronize(struct st_decoder *decoder, u32 addr)
-{
-	u32 at;
-
-	if (!(addr & ST_THUMB))
-		return true;
-	for (at = addr - 2; addr - at <= IT_REACH; at -= 2) {
-		u8 state = st_fetch16(decoder, at);
-
-		if (!is_it(st_fetch16(decoder, at)) || !is_boundary(decoder, at))
-			continue;
-		for (at += 2; addr - at - 1 < IT_REACH; state = advance_it(state))
-			at += st_fetch16(decoder, at) >= FIRST_WIDE ? 4 : 2;
-		decoder->it_state = at == addr ? state : 0;
-		break;
-	}
-	return is_boundary(decoder, addr);
-}
-
 /* Some CPUs are given STRD in place of a push, and the first of those moves SP. */
 static unsigned int classify_a32(u32 opcode)
 {
@@ -391,6 +372,31 @@ static unsigned int classify(struct st_decoder *decoder, u32 addr)
 		return ST_COMES_FIRST;
 	}
 	return 0;
+}
+
+static bool synchronize(struct st_decoder *decoder, u32 addr)
+{
+	u32 at;
+
+	if (!(addr & ST_THUMB))
+		return true;
+	for (at = addr - 2; addr - at <= IT_REACH; at -= 2) {
+		u8 state = st_fetch16(decoder, at);
+
+		if (!is_it(st_fetch16(decoder, at)) || !is_boundary(decoder, at))
+			continue;
+		/* No prologue is conditional, so that was a literal of the function before. */
+		for (at += 2; addr - at <= IT_REACH; state = advance_it(state)) {
+			if (classify(decoder, at) & (ST_SAVES_LR | ST_MAKES_FRAME))
+				state = 0;
+			if (at == addr)
+				break;
+			at += st_fetch16(decoder, at) >= FIRST_WIDE ? 4 : 2;
+		}
+		decoder->it_state = at == addr ? state : 0;
+		break;
+	}
+	return is_boundary(decoder, addr);
 }
 
 static const struct st_isa isa = {

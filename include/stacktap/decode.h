@@ -6,6 +6,7 @@
 #ifndef STACKTAP_DECODE_H
 #define STACKTAP_DECODE_H
 
+#include <asm/byteorder.h>
 #include <linux/bitops.h>
 #include <stacktap/learn.h>
 
@@ -62,6 +63,7 @@ struct st_user_insn {
 
 struct st_decoder {
 	struct st_text *text;
+	bool big_endian;
 	u8 it_state;		/* Thumb's, for the next instruction */
 	u32 tags[ST_CACHED_BLOCKS];	/* a block's address plus one; or 0 */
 	u8 blocks[ST_CACHED_BLOCKS][ST_TEXT_BLOCK] __aligned(4);
@@ -87,9 +89,31 @@ struct st_isa {
 	u8 prologue_reach;
 };
 
+void st_load_block(struct st_decoder *decoder, unsigned int nr, u32 start);
+
+static __always_inline const void *st_find_bytes(struct st_decoder *decoder, u32 addr)
+{
+	unsigned int nr = addr / ST_TEXT_BLOCK % ST_CACHED_BLOCKS, offset = addr % ST_TEXT_BLOCK;
+
+	if (unlikely(decoder->tags[nr] != addr - offset + 1))
+		st_load_block(decoder, nr, addr - offset);
+	return &decoder->blocks[nr][offset];
+}
+
 /* These round @addr down to their size.  What cannot be read is zeroes. */
-u32 st_fetch16(struct st_decoder *decoder, u32 addr);
-u32 st_fetch32(struct st_decoder *decoder, u32 addr);
+static inline u32 st_fetch16(struct st_decoder *decoder, u32 addr)
+{
+	const void *bytes = st_find_bytes(decoder, addr & ~1);
+
+	return decoder->big_endian ? __be16_to_cpup(bytes) : __le16_to_cpup(bytes);
+}
+
+static inline u32 st_fetch32(struct st_decoder *decoder, u32 addr)
+{
+	const void *bytes = st_find_bytes(decoder, addr & ~3);
+
+	return decoder->big_endian ? __be32_to_cpup(bytes) : __le32_to_cpup(bytes);
+}
 
 static inline void st_set_add(struct st_user_insn *insn, u8 rd, u8 rn, s32 imm)
 {

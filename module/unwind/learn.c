@@ -194,6 +194,15 @@ static enum verdict try_prologue(struct st_learner *learner, u32 start, u32 save
 		return UNDECIDED;
 
 	if (!body.reached) {
+		/* Half of a wide instruction may look like a prologue too. */
+		if (!body.returns && !st_decoder_seek(&learner->flow.decoder, save))
+			return UNDECIDED;
+		if (body.cut && !passed && has_rule(sequel) &&
+		    st_prologue_agrees(learner, start, &sequel->rule))
+			return accept_sequel(learner, sequel, rule);
+		/* The query's function returns, so this is another, or a literal. */
+		if (has_rule(sequel) && !body.returns && !body.switches && !body.cut)
+			return UNDECIDED;
 		if (passed && !st_flow_has_seen(&learner->flow, passed))
 			return is_whole(&body) ? ANOTHER : UNDECIDED;
 		if (!body.switches)

@@ -11,6 +11,8 @@
 /* The code that a program, a thread or a coroutine starts in is no longer, in bytes. */
 #define START_SIZE		384
 #define START_INSNS		128
+/* What an instruction that changes the stack works with is set up no further before it. */
+#define OPERAND_INSNS		12
 /* setcontext() has loaded SP by then. */
 #define CONTEXT_INSNS		512
 /* It loads every register that a callee must keep, and no ABI has fewer. */
@@ -159,6 +161,13 @@ bool st_find_program_start(struct st_learner *learner, struct st_rule *rule)
 	       leads_to_query(learner, entry) && set_kind(rule, ST_RULE_ROOT);
 }
 
+static bool may_change_stack(const struct st_abi *abi, const struct st_user_insn *insn)
+{
+	if (insn->op == ST_DO_ADD && insn->rn == abi->sp)
+		return insn->rd != abi->sp && insn->imm <= 0;
+	return insn->op == ST_DO_SYSCALL || (st_insn_writes(insn, abi->sp) && !insn->writeback);
+}
+
 /*
  * Code that calls on a stack of its own making need not have a prologue to be found by.  Nor
  * has Go's start-up code, which makes the main stack its own by recording a limit for it.
@@ -168,11 +177,17 @@ bool st_find_stack_switch(struct st_learner *learner, struct st_rule *rule)
 	const struct st_state *state = &learner->flow.path.state;
 	u32 addr = learner->query.addr, start = addr;
 	struct st_user_insn insn;
+	unsigned int tries = 0;
 
 	while (addr - start < START_SIZE) {
 		start = st_decode_before(&learner->flow.decoder, start, &insn);
 		if (!start)
 			break;
+		if (may_change_stack(learner->flow.abi, &insn))
+			tries = OPERAND_INSNS;
+		if (!tries)
+			continue;
+		tries--;
 		if (leads_to_query(learner, start) &&
 		    (state->sets_limit || (state->new_stack && addr - start <= START_SIZE / 2)))
 			return set_kind(rule, ST_RULE_ROOT);

@@ -134,6 +134,26 @@ static void note_exit(const struct st_flow *flow, struct st_body *body)
 	}
 }
 
+/* Without a frame pointer or a back chain there is no alloca(), which only a full search finds. */
+static bool has_fixed_frame(const struct st_abi *abi, const struct st_state *state)
+{
+	union st_value sp = state->regs[abi->sp];
+	unsigned int i;
+
+	for (i = 0; i < ST_FRAME_POINTERS && abi->fp[i] != ST_NO_REG; i++)
+		if (st_comparable(state->regs[abi->fp[i]], sp))
+			return false;
+	return !state->dynamic;
+}
+
+static bool is_settled(const struct st_learner *learner, const struct st_body *body)
+{
+	if (!body->returns)
+		return body->misreturns;
+	return body->reached && body->has_frame &&
+	       has_fixed_frame(learner->flow.abi, &learner->at_query.state);
+}
+
 void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 		    struct st_body *body)
 {
@@ -143,7 +163,7 @@ void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 	*body = (struct st_body){};
 	init_function(learner, &body->function);
 	st_flow_start(flow, start, limit);
-	while ((event = st_flow_next(flow))) {
+	while (!is_settled(learner, body) && (event = st_flow_next(flow))) {
 		body->function.dynamic |= flow->path.state.dynamic;
 		if (!body->has_frame && (event != ST_FLOW_INSN || flow->insn.op == ST_DO_CALL))
 			body->has_frame = has_whole_frame(flow, &body->function);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reading a file's instructions through a small cache of its blocks. */
-#include <asm/byteorder.h>
 #include <linux/string.h>
 #include "text.h"
 
@@ -10,37 +9,15 @@
 void st_decoder_init(struct st_decoder *decoder, struct st_text *text)
 {
 	decoder->text = text;
+	decoder->big_endian = text->big_endian;
 	memset(decoder->tags, 0, sizeof(decoder->tags));
 }
 
-static noinline void load_block(struct st_decoder *decoder, unsigned int nr, u32 start)
+void st_load_block(struct st_decoder *decoder, unsigned int nr, u32 start)
 {
 	if (!decoder->text->read(decoder->text, start, decoder->blocks[nr]))
 		memset(decoder->blocks[nr], 0, ST_TEXT_BLOCK);
 	decoder->tags[nr] = start + 1;
-}
-
-static const void *find_bytes(struct st_decoder *decoder, u32 addr)
-{
-	unsigned int nr = addr / ST_TEXT_BLOCK % ST_CACHED_BLOCKS, offset = addr % ST_TEXT_BLOCK;
-
-	if (unlikely(decoder->tags[nr] != addr - offset + 1))
-		load_block(decoder, nr, addr - offset);
-	return &decoder->blocks[nr][offset];
-}
-
-u32 st_fetch16(struct st_decoder *decoder, u32 addr)
-{
-	const void *bytes = find_bytes(decoder, addr & ~1);
-
-	return decoder->text->big_endian ? __be16_to_cpup(bytes) : __le16_to_cpup(bytes);
-}
-
-u32 st_fetch32(struct st_decoder *decoder, u32 addr)
-{
-	const void *bytes = find_bytes(decoder, addr & ~3);
-
-	return decoder->text->big_endian ? __be32_to_cpup(bytes) : __le32_to_cpup(bytes);
 }
 
 bool st_decoder_seek(struct st_decoder *decoder, u32 addr)

@@ -14,8 +14,13 @@
 #include <stacktap/source.h>
 #include "internal.h"
 
-/* Any process can keep the worker busy, so it is real-time for half of a CPU, and a burst. */
-#define BURST_NS	(100ULL * NSEC_PER_MSEC)
+/*
+ * Any process can keep the worker busy, so it is real-time for three quarters of a CPU.  It
+ * may run into debt by this much, which takes a second without a pause.
+ */
+#define MAX_DEBT_NS	(NSEC_PER_SEC / 3)
+/* This gives it the same share beside one normal task. */
+#define DEMOTED_NICE	-5
 
 /* Naps grow, or on a slow CPU they would leave a lock's holder no time to run. */
 #define FIRST_NAP_NS	(50 * NSEC_PER_USEC)
@@ -73,19 +78,19 @@ static void wake_at_exit(void *unused)
 		wake(NULL);
 }
 
-/* Past its share the worker competes as a normal task, until half of the burst is back. */
+/* Past its share the worker competes as a normal task, until half of its debt is paid. */
 static void charge_time(void)
 {
-	u64 now = ktime_get_ns();
+	u64 now = ktime_get_ns(), cost = div_u64(4 * (now - worker.charged_at), 3);
 
-	worker.paid_until = max(worker.paid_until, worker.charged_at) + 2 * (now - worker.charged_at);
-	worker.paid_until = min(worker.paid_until, now + 2 * BURST_NS);
+	worker.paid_until = max(worker.paid_until, worker.charged_at) + cost;
+	worker.paid_until = min(worker.paid_until, now + 2 * MAX_DEBT_NS);
 	worker.charged_at = now;
 
-	if (!worker.demoted && worker.paid_until > now + BURST_NS) {
+	if (!worker.demoted && worker.paid_until > now + MAX_DEBT_NS) {
 		worker.demoted = true;
-		sched_set_normal(current, 0);
-	} else if (worker.demoted && worker.paid_until < now + BURST_NS / 2) {
+		sched_set_normal(current, DEMOTED_NICE);
+	} else if (worker.demoted && worker.paid_until < now + MAX_DEBT_NS / 2) {
 		worker.demoted = false;
 		sched_set_fifo_low(current);
 	}

@@ -33,9 +33,9 @@ class Program:
     short: bool = False             # belongs to the short form
 
 
-FETCH = """until wget -q -O /dev/null http://127.0.0.1:8080/lua.h; do usleep 20000; done 2>/dev/null
-    for file in *.c *.h; do wget -q -O /dev/null http://127.0.0.1:8080/$file; done
-    kill -INT $(cat /tmp/uwsgi.pid)"""
+FETCH = """trap 'kill -INT $(cat /tmp/uwsgi.pid)' EXIT
+    until netstat -ltn | grep -q :8080; do usleep 20000; done 2>/dev/null
+    for file in *.c *.h; do wget -q -O /dev/null http://127.0.0.1:8080/$file; done"""
 WORDS = "../work/words.lua l[a-l]*.c"
 COMPRESS = "-c l[a-p]*.c >/tmp/packed; {0} -d </tmp/packed"
 COUNT = "../work/count.sh lapi.h lcorolib.c lctype.h"
@@ -53,7 +53,7 @@ DEBIAN = (
     Program("bzip2", "C", "/usr/bin/bzip2 " + COMPRESS.format("/usr/bin/bzip2"), ("bzip2",),
             for_armhf=Build(recipes.BZIP2, "bzip2")),
     Program("uwsgi", "C", "/usr/bin/uwsgi-core --http-socket 127.0.0.1:8080 --master --threads 4 "
-            "--check-static /mnt/data --pidfile /tmp/uwsgi.pid 2>&1",
+            "--plugins 0:notfound --check-static /mnt/data --pidfile /tmp/uwsgi.pid 2>&1",
             ("uwsgi-core",), ("uwsgi-dbg",), client=FETCH, dump=32768),
     Program("openssl", "assembly", """
             /usr/bin/openssl genpkey -algorithm ec -pkeyopt ec_paramgen_curve:P-256 -out /tmp/key

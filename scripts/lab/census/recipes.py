@@ -59,6 +59,7 @@ def strip(program: Path, root: Path, toolchain: Toolchain) -> None:
 # A program is installed as $NAME, so that several builds of it can share a disk.
 LUA = Recipe("lua5.4", """
     rm src/luac.c
+    echo "#define DEB_HOST_MULTIARCH \\"$HOST\\"" >src/lua5.4-deb-multiarch.h
     $CC $CPPFLAGS $CFLAGS -DLUA_USE_POSIX -DLUA_COMPAT_5_3 $LDFLAGS -o lua src/*.c -lm
     install -D lua $OUT/usr/bin/$NAME""")
 

@@ -22,7 +22,7 @@ from .programs import Program
 EVENTS = ("cpu-clock", "raw_syscalls:sys_enter")
 FREQUENCY = 3999
 MEMORY_MB = 1024
-TIMEOUT = 1800
+TIMEOUT = 300
 
 # Only the pass for the judge changes a setting. The stopwatch has a pass of its own, since
 # it masks interrupts.
@@ -41,17 +41,19 @@ END
     count=$(((0x$end - 0x$start) / 4096))
 exit"""
 
+# This comes before "record" ends, which clears the counters and stops the worker.
+READ_COUNTERS = """cat /sys/kernel/debug/stacktap/stats >/tmp/stats
+for pid in $(pidof stacktap); do
+    [ -e /proc/$pid/exe ] || { read -r time _ </proc/$pid/schedstat; echo threads $time; }
+done >>/tmp/stats"""
+
 RECORD = """set -e
-threads() {{ for task in $(grep -l '^stacktap' /proc/[0-9]*/comm); do
-    cat ${{task%comm}}schedstat; done | awk '{{ sum += $1 }} END {{ printf "%.0f", sum }}'; }}
 W=/sys/module/stopwatch/parameters
 [ ! -d $W ] || {{ echo 0 >$W/total; echo 0 >$W/longest; }}
-before=$(threads)
 cd /mnt/data
 ({client}) &
 stacktap record {options} -o /tmp/perf.data -- sh -ec {command} >/dev/null
 wait $!
-echo threads $(($(threads) - before))
 [ ! -d $W ] || {{ echo total $(cat $W/total); echo longest $(cat $W/longest); }}
 cat /tmp/stats"""
 
@@ -68,9 +70,7 @@ def run(guest: Guest, userland: Userland, program: Program, kind: str, place: Pa
     options = f"-e {','.join(EVENTS)} -F {FREQUENCY}"
     if kind == "dumps":
         options += f" --call-graph dwarf,{program.dump} -s buffer_kb=65536"
-    # The counters are read before "record" ends, since it clears them.
-    command = (f"{userland.expand(program.command)}\n"
-               "cat /sys/kernel/debug/stacktap/stats >/tmp/stats")
+    command = f"{userland.expand(program.command)}\n{READ_COUNTERS}"
     said = guest.run(RECORD.format(client=program.client or ":", options=options,
                                    command=shlex.quote(command)), timeout=TIMEOUT).text
     counters = {name: int(value) for name, value in map(str.split, said.splitlines())}
