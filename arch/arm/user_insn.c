@@ -51,8 +51,8 @@ static void convert_transfer(const struct st_arm_insn *from, struct st_user_insn
 		st_add_transferred(insn, __ffs(regs));
 	if (from->rn == ST_SP || insn->nr_regs > 1)
 		insn->jump = ST_JUMP_RETURN;
-	else if (from->rn == ST_IP && from->writeback == from->offset)
-		insn->jump = ST_JUMP_TAIL_CALL;		/* an entry of the PLT */
+	else if ((from->rn == ST_IP || from->rn == ST_LR) && from->writeback == from->offset)
+		insn->jump = ST_JUMP_TAIL_CALL;		/* an entry of the PLT, or its head */
 }
 
 static void convert(const struct st_arm_insn *from, u32 addr, struct st_user_insn *insn)

@@ -24,6 +24,7 @@ enum st_rule_kind {
 	ST_RULE_ROOT,		/* this is the outermost frame */
 	ST_RULE_START,		/* a coroutine returns here, so the frame before was outermost */
 	ST_RULE_FRAME,		/* @where and @offset give each column */
+	ST_RULE_FRAME_IF,	/* the same, if ARM's four flags number a bit that is set in @link */
 	ST_RULE_SIGNAL,		/* all registers are saved at the base plus @offset[ST_COL_SP] */
 	ST_RULE_SIGRETURN,	/* the same, if this is system call @offset[ST_COL_PC] */
 };

@@ -13,6 +13,7 @@
 #define MAX_FUNCTION_SIZE	0x20000
 #define MAX_PROLOGUES		128
 #define MAX_FUNCTIONS		2
+#define LARGE_FUNCTION		0x1000
 #define MAX_VARIADIC_SIZE	16
 #define POOL_REACH		16
 
@@ -101,7 +102,7 @@ static bool may_be_next_function(struct st_learner *learner, const struct st_bod
 	struct st_user_insn call;
 
 	if (!learner->query.interrupted || has_rule(sequel) || sequel->needs_frame ||
-	    learner->at_query.state.regs[flow->abi->lr].kind != ST_VAL_LINK ||
+	    sequel->switches || learner->at_query.state.regs[flow->abi->lr].kind != ST_VAL_LINK ||
 	    st_flow_has_seen(flow, lr))
 		return false;
 	return body->returns || (st_follows_user_call(&flow->decoder, lr, &call) && !call.target);
@@ -142,6 +143,13 @@ static enum verdict accept_body(struct st_learner *learner, struct st_body *body
 	return conclude(learner, &body->function, rule);
 }
 
+static void lose_column(struct st_sequel *sequel, enum st_column column)
+{
+	sequel->function.caller.column[column] = (union st_value){};
+	sequel->rule.where[column] = ST_LOST;
+	sequel->rule.offset[column] = 0;
+}
+
 /* The query may be a case of the body's switch, and then it has the frame of that switch. */
 static enum verdict accept_case(struct st_learner *learner, struct st_body *body,
 				struct st_sequel *sequel, struct st_rule *rule)
@@ -150,13 +158,9 @@ static enum verdict accept_case(struct st_learner *learner, struct st_body *body
 
 	if (!finds_caller(body, &learner->at_switch, &sequel->rule))
 		return POSSIBLE;
-	for (column = ST_COL_FP0; column < ST_COLUMNS; column++) {
-		if (st_rule_finds(&body->function, &learner->at_switch.state, &sequel->rule, column))
-			continue;
-		sequel->function.caller.column[column] = (union st_value){};
-		sequel->rule.where[column] = ST_LOST;
-		sequel->rule.offset[column] = 0;
-	}
+	for (column = ST_COL_FP0; column < ST_COLUMNS; column++)
+		if (!st_rule_finds(&body->function, &learner->at_switch.state, &sequel->rule, column))
+			lose_column(sequel, column);
 	return accept_sequel(learner, sequel, rule);
 }
 
@@ -197,9 +201,6 @@ static enum verdict try_prologue(struct st_learner *learner, u32 start, u32 save
 		/* Half of a wide instruction may look like a prologue too. */
 		if (!body.returns && !st_decoder_seek(&learner->flow.decoder, save))
 			return UNDECIDED;
-		if (body.cut && !passed && has_rule(sequel) &&
-		    st_prologue_agrees(learner, start, &sequel->rule))
-			return accept_sequel(learner, sequel, rule);
 		/* The query's function returns, so this is another, or a literal. */
 		if (has_rule(sequel) && !body.returns && !body.switches && !body.cut)
 			return UNDECIDED;
@@ -219,12 +220,30 @@ static enum verdict try_prologue(struct st_learner *learner, u32 start, u32 save
 }
 
 /*
+ * Whether the nearest prologue confirms the sequel, which spares a search of the body.
+ *
  * A compiler may save a frame pointer's register on some paths alone.  If a rule keeps them
- * all, it may come from such a path, which a call that never returns has led into.
+ * all, it may come from such a path, which a call that never returns has led into.  A large
+ * function takes too long to search for that, so there the rule does without them.
  */
-static bool saves_fp(const struct st_rule *rule)
+static bool is_confirmed(struct st_learner *learner, u32 start, struct st_sequel *sequel)
 {
-	return memchr(rule->where + ST_COL_FP0, ST_ON_STACK, ST_FRAME_POINTERS);
+	const struct st_rule *rule = &sequel->rule;
+	bool saves_fp = memchr(rule->where + ST_COL_FP0, ST_ON_STACK, ST_FRAME_POINTERS);
+	bool large = learner->query.addr - start > LARGE_FUNCTION;
+	unsigned int agreed, column;
+
+	if (!has_rule(sequel) || (!saves_fp && !large))
+		return false;
+	agreed = st_prologue_agrees(learner, start, rule);
+	if (saves_fp && agreed == ST_ALL_COLUMNS)
+		return true;
+	if (!agreed || !large)
+		return false;
+	for (column = ST_COL_FP0; column < ST_COLUMNS; column++)
+		if (rule->where[column] != ST_ON_STACK || !(agreed & BIT(column)))
+			lose_column(sequel, column);
+	return true;
 }
 
 /* Go back through the prologues, and return the strongest verdict. */
@@ -242,8 +261,7 @@ static enum verdict try_prologues(struct st_learner *learner, struct st_sequel *
 		if (!save)
 			return limit && strongest == UNDECIDED ? POSSIBLE : strongest;
 		start = st_find_prologue(decoder, save);
-		if (!nr && has_rule(sequel) && saves_fp(&sequel->rule) &&
-		    st_prologue_agrees(learner, start, &sequel->rule))
+		if (!passed && is_confirmed(learner, start, sequel))
 			return accept_sequel(learner, sequel, rule);
 
 		verdict = try_prologue(learner, start, save, passed, sequel, rule);
@@ -267,6 +285,7 @@ static bool begin_query(struct st_learner *learner, struct st_text *text, struct
 
 	*rule = (struct st_rule){ .kind = query.interrupted ? ST_RULE_NONE : ST_RULE_NO_CALL };
 	learner->query = query;
+	learner->query.assumed = ST_COND_ALWAYS;
 	st_flow_init(&learner->flow, text);
 	return !(plain & (st_insn_step(abi, addr) - 1)) && !st_find_signal_frame(learner, rule);
 }
@@ -295,7 +314,10 @@ void st_learn_return(struct st_learner *learner, struct st_text *text, u32 addr,
 		accept_sequel(learner, &sequel, rule);
 }
 
-/* Whether an instruction just before may or may not have moved SP, as the flags have it. */
+/*
+ * Whether an instruction just before may or may not have moved SP, as the flags have it.
+ * If so, the query assumes that it has.
+ */
 static bool follows_conditional_pop(struct st_learner *learner)
 {
 	struct st_decoder *decoder = &learner->flow.decoder;
@@ -310,10 +332,28 @@ static bool follows_conditional_pop(struct st_learner *learner)
 		addr = st_decode_before(decoder, addr, &insn);
 		if (!addr || st_insn_writes(&insn, abi->pc))
 			break;
-		if (insn.cond < ST_COND_ALWAYS && st_insn_writes(&insn, abi->sp))
+		if (insn.cond < ST_COND_ALWAYS && st_insn_writes(&insn, abi->sp)) {
+			learner->query.assumed = insn.cond;
 			return true;
+		}
 	}
 	return false;
+}
+
+/* The rest of the epilogue runs under the same condition, so the rule holds only then. */
+static void try_conditional_epilogue(struct st_learner *learner, struct st_rule *rule)
+{
+	/* For each even condition, a bit for each value of the four flags that meets it. */
+	static const u16 truth[] = { 0xf0f0, 0xcccc, 0xff00, 0xaaaa, 0x0c0c, 0xaa55, 0x0a05 };
+	unsigned int cond = learner->query.assumed;
+	struct st_sequel sequel;
+
+	st_search_sequel(learner, &sequel);
+	if (!sequel.certain || sequel.calls || sequel.rule.indirect)
+		return;
+	*rule = sequel.rule;
+	rule->kind = ST_RULE_FRAME_IF;
+	rule->link = cond % 2 ? ~truth[cond / 2] : truth[cond / 2];
 }
 
 /* Whether the function at @start comes to the query before it calls or saves LR. */
@@ -400,8 +440,12 @@ void st_learn_interrupted(struct st_learner *learner, struct st_text *text, u32 
 	struct st_sequel sequel;
 	enum verdict verdict;
 
-	if (!begin_query(learner, text, query, rule) || follows_conditional_pop(learner))
+	if (!begin_query(learner, text, query, rule))
 		return;
+	if (follows_conditional_pop(learner)) {
+		try_conditional_epilogue(learner, rule);
+		return;
+	}
 
 	st_search_sequel(learner, &sequel);
 	if (sequel.certain) {

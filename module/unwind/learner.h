@@ -17,6 +17,7 @@ struct st_query {
 	u32 addr;
 	u32 lr;			/* the hint of st_learn_interrupted(); or 0 */
 	bool interrupted;
+	u8 assumed;		/* an ARM condition that is taken to hold, or ST_COND_ALWAYS */
 };
 
 #define ST_RANGE_NODES	512
@@ -48,6 +49,7 @@ struct st_sequel {
 	bool certain;			/* no call that fails to return could have misled */
 	bool tail_call;			/* that way is a tail call, with no call before it */
 	bool calls;
+	bool switches;
 	bool needs_frame;		/* it uses the stack, or a callee-saved register */
 	bool reads_lr;			/* before anything has changed it */
 	bool cut;
@@ -69,8 +71,11 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel);
 void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 		    struct st_body *body);
 
-/* Whether @rule finds the caller of the function at @start, once that has a frame. */
-bool st_prologue_agrees(struct st_learner *learner, u32 start, const struct st_rule *rule);
+#define ST_CALLER_COLUMNS	(BIT(ST_COL_SP) | BIT(ST_COL_PC))
+#define ST_ALL_COLUMNS		(BIT(ST_COLUMNS) - 1)
+
+/* A bit for each column that @rule finds in the function at @start, once that has a frame. */
+unsigned int st_prologue_agrees(struct st_learner *learner, u32 start, const struct st_rule *rule);
 
 /* After st_search_body(): whether the query leads into that function as a case of its switch. */
 bool st_search_case(struct st_learner *learner);

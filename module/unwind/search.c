@@ -72,6 +72,7 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 	init_function(learner, &sequel->function);
 	st_flow_start(flow, learner->query.addr, ST_MAX_NODES);
 	if (interrupted) {
+		flow->path.assumed = learner->query.assumed;
 		flow->path.state.popped = follows_pop_of_lr(flow, learner->query.addr);
 	} else {
 		st_state_return(&flow->path.state, flow->abi);
@@ -82,6 +83,7 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 	while ((event = st_flow_next(flow))) {
 		if (event == ST_FLOW_INSN)
 			note_instruction(flow, sequel);
+		sequel->switches |= event == ST_FLOW_SWITCH;
 		branched |= flow->insn.op == ST_DO_BRANCH;
 		if (!st_flow_is_exit(event))
 			continue;
@@ -185,24 +187,25 @@ void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 		st_state_return(&learner->at_query.state, flow->abi);
 }
 
-bool st_prologue_agrees(struct st_learner *learner, u32 start, const struct st_rule *rule)
+unsigned int st_prologue_agrees(struct st_learner *learner, u32 start, const struct st_rule *rule)
 {
+	unsigned int tries = AGREEMENT_TRIES, best = 0, found, column;
 	struct st_flow *flow = &learner->flow;
-	unsigned int tries = AGREEMENT_TRIES, column;
 	struct st_function function;
 	enum st_flow_event event;
 
 	init_function(learner, &function);
 	st_flow_start(flow, start, AGREEMENT_LIMIT);
-	while (tries && (event = st_flow_next(flow))) {
+	while (tries && best != ST_ALL_COLUMNS && (event = st_flow_next(flow))) {
 		if (event != ST_FLOW_SWITCH && (event != ST_FLOW_INSN || flow->insn.op != ST_DO_CALL))
 			continue;
-		for (column = 0; st_rule_finds(&function, &flow->path.state, rule, column);)
-			if (++column == ST_COLUMNS)
-				return true;
+		for (column = 0, found = 0; column < ST_COLUMNS; column++)
+			found |= st_rule_finds(&function, &flow->path.state, rule, column) << column;
+		if ((found & ST_CALLER_COLUMNS) == ST_CALLER_COLUMNS && found > best)
+			best = found;
 		tries--;
 	}
-	return false;
+	return best;
 }
 
 static bool follows_use_of_frame(struct st_flow *flow, u32 addr)

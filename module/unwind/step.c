@@ -7,6 +7,7 @@
 #include <stacktap/unwind.h>
 
 #define PSR_THUMB	BIT(5)
+#define PSR_FLAGS_SHIFT	28
 #define THUMB		1UL
 
 /* These are the same on every architecture. */
@@ -152,6 +153,10 @@ enum st_end st_unwind_step(struct st_unwind *unwind, const struct st_rule *rule,
 		break;
 	case ST_RULE_SIGNAL:
 		break;
+	case ST_RULE_FRAME_IF:
+		if (!(rule->link & BIT(get_reg(unwind, unwind->abi->psr) >> PSR_FLAGS_SHIFT)))
+			return ST_END_NO_INFO;
+		return leave_frame(unwind, rule, get_reg(unwind, rule->reg));
 	default:
 		if (!unwind->regs && !st_trace_add(trace, unwind->pc & ~THUMB))
 			return ST_END_DEPTH;

@@ -111,7 +111,9 @@ static void check_rule(const struct st_rule *rule, bool interrupted)
 	assert(rule->kind <= ST_RULE_SIGRETURN && rule->reg < abi->nr_regs);
 	assert(interrupted ? rule->kind != ST_RULE_NO_CALL && rule->kind != ST_RULE_START :
 			     rule->kind != ST_RULE_SIGRETURN);
-	if (rule->kind != ST_RULE_FRAME)
+	if (rule->kind == ST_RULE_FRAME_IF)
+		assert(interrupted && abi->psr != ST_NO_REG);
+	else if (rule->kind != ST_RULE_FRAME)
 		return;
 	assert(interrupted || rule->reg == abi->sp || rule->reg == abi->fp[0] ||
 	       rule->reg == abi->fp[1]);

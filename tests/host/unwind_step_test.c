@@ -274,6 +274,22 @@ static void a_new_thread_is_a_root_and_its_parent_is_not(void **state)
 	assert_int_equal(start(&st_abi_arm), ST_GO_ON);
 }
 
+static void a_conditional_rule_holds_only_for_its_flags(void **state)
+{
+	struct st_rule rule = frame(SP, 8, 4);
+	unsigned long flags;
+
+	rule.kind = ST_RULE_FRAME_IF;
+	rule.link = (s16)0xf0f0;	/* Z is set */
+	for (flags = 0; flags < 16; flags++) {
+		regs[PSR] = flags << 28;
+		start(&st_abi_arm);
+		mem_put_word(START_SP + 4, CALLER);
+		assert_int_equal(step(rule), flags & 4 ? ST_GO_ON : ST_END_NO_INFO);
+		assert_int_equal(unwind.pc, flags & 4 ? CALLER : START_PC);
+	}
+}
+
 static int clear_regs(void **state)
 {
 	memset(regs, 0, sizeof(regs));
@@ -285,6 +301,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest cases[] = {
 		cmocka_unit_test_setup(a_return_address_is_added_by_its_own_rule, clear_regs),
 		cmocka_unit_test_setup(each_last_rule_has_its_end_and_its_frames, clear_regs),
+		cmocka_unit_test_setup(a_conditional_rule_holds_only_for_its_flags, clear_regs),
 		cmocka_unit_test_setup(a_full_trace_ends_the_walk, clear_regs),
 		cmocka_unit_test_setup(a_back_chain_gives_the_base, clear_regs),
 		cmocka_unit_test_setup(a_signature_is_taken_off, clear_regs),
