@@ -10,8 +10,6 @@
 #include <linux/bitops.h>
 #include <stacktap/learn.h>
 
-#define ST_THUMB	1U
-
 /* An instruction that writes the PC's register is a jump, and has a kind. */
 enum st_user_op {
 	ST_DO_OTHER,	/* nothing but @clobbers */

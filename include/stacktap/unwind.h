@@ -13,6 +13,9 @@
 #define ST_UNWIND_REGS	37
 #define ST_NO_REG	0xff
 
+/* In a code address. */
+#define ST_THUMB	1UL
+
 /* The registers that a walk recovers for each caller.  The last two are frame pointers. */
 enum st_column { ST_COL_SP, ST_COL_PC, ST_COL_FP0, ST_COL_FP1, ST_COLUMNS };
 

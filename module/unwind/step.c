@@ -8,7 +8,6 @@
 
 #define PSR_THUMB	BIT(5)
 #define PSR_FLAGS_SHIFT	28
-#define THUMB		1UL
 
 /* These are the same on every architecture. */
 #define NR_CLONE3	435
@@ -46,9 +45,9 @@ enum st_end st_unwind_start(struct st_unwind *unwind, const unsigned long *regs)
 	const struct st_abi *abi = unwind->abi;
 
 	unwind->regs = regs;
-	unwind->pc = to_word(abi, regs[abi->pc]) & ~THUMB;
+	unwind->pc = to_word(abi, regs[abi->pc]) & ~ST_THUMB;
 	if (abi->psr != ST_NO_REG && regs[abi->psr] & PSR_THUMB)
-		unwind->pc |= THUMB;
+		unwind->pc |= ST_THUMB;
 	unwind->sp = to_word(abi, regs[abi->sp]);
 	unwind->fp[0] = to_word(abi, regs[abi->fp[0]]);
 	unwind->fp[1] = abi->fp[1] == ST_NO_REG ? 0 : to_word(abi, regs[abi->fp[1]]);
@@ -158,7 +157,7 @@ enum st_end st_unwind_step(struct st_unwind *unwind, const struct st_rule *rule,
 			return ST_END_NO_INFO;
 		return leave_frame(unwind, rule, get_reg(unwind, rule->reg));
 	default:
-		if (!unwind->regs && !st_trace_add(trace, unwind->pc & ~THUMB))
+		if (!unwind->regs && !st_trace_add(trace, unwind->pc & ~ST_THUMB))
 			return ST_END_DEPTH;
 		if (rule->kind != ST_RULE_FRAME)
 			return rule->kind == ST_RULE_ROOT ? ST_END_ROOT : ST_END_NO_INFO;

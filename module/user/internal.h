@@ -17,7 +17,6 @@
 #include <stacktap/arch_user.h>
 #include <stacktap/user.h>
 
-#define ST_THUMB	1UL
 #define ST_GFP		(GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
 enum st_handle_type { ST_HANDLE_MAPS, ST_HANDLE_WALK, ST_HANDLE_TYPES };
