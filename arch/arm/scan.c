@@ -299,23 +299,29 @@ static enum outcome step(struct scan *scan)
  * A long stretch that leaves SP alone and spends callee-saved registers is the
  * body of a function, provided that its unwind data restores those registers.
  */
-static bool unwind_body(struct scan *scan)
+static noinline bool unwind_body(struct scan *scan)
 {
+	struct st_arm_rule original = *scan->rule, before;
 	u32 scratch = scan->path.scratch;
-	struct st_arm_rule before;
 	unsigned int reg;
+	bool found;
 
-	if (scan->path.still < SETTLED || !scratch)
-		return false;
 	clobber(scan, scratch | ST_ARM_CALLER_SAVED);
 	before = *scan->rule;
-	if (unwind(scan) != ST_UNWOUND_CALL)
-		return false;
+	found = unwind(scan) == ST_UNWOUND_CALL;
 	for (reg = 0; scratch >> reg; reg++)
 		if (scratch & BIT(reg) && scan->rule->reg[reg].kind != ST_SAVED)
-			return false;
-	apply_stores(scan, &before);
-	return true;
+			found = false;
+	if (found)
+		apply_stores(scan, &before);
+	else
+		*scan->rule = original;
+	return found;
+}
+
+static bool has_settled(const struct run *path)
+{
+	return path->still && path->still % SETTLED == 0 && path->scratch;
 }
 
 static void start(struct scan *scan, u32 pc, unsigned int governed)
@@ -350,8 +356,9 @@ bool st_arm_scan(struct st_arm_code *code, u32 pc, u32 psr, struct st_arm_rule *
 			start(&scan, pc, governed);
 		}
 		outcome = step(&scan);
-		if (outcome == FOUND)
+		if (outcome == FOUND ||
+		    (outcome == GO_ON && has_settled(&scan.path) && unwind_body(&scan)))
 			return true;
 	}
-	return outcome == GO_ON && unwind_body(&scan);
+	return false;
 }

@@ -415,6 +415,9 @@ static void try_leaf(struct st_learner *learner, const struct st_sequel *sequel,
 		if (body.reached && !learner->at_query.calls && makes_frame(learner, starts[i]))
 			return;
 	}
+	/* The function begins further back, and may have made a frame there. */
+	if (i == MAX_LEAF_INSNS - 1)
+		return;
 	/* Clang does not save LR in a function that never returns, even before a call. */
 	if (body.has_frame || st_follows_user_call(decoder, starts[i], &insn))
 		return;

@@ -6,6 +6,7 @@ of ours makes one claim: that the next frame called it, or that it is a root. Th
 has reached a frame if it can confirm or refute that claim.
 """
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -16,6 +17,9 @@ from .image import Image, Images, Role
 # After a gap, so many claims in a row must hold before the judge trusts its new footing.
 FOOTING = 3
 LONGEST_WALK = 512
+
+# What a signal handler returns to, in a libc or in the vDSO.
+TRAMPOLINE = re.compile(r"__default_(rt_)?sa_restorer|__restore(_rt)?|__kernel_\w*sig\w+")
 
 
 class Place(NamedTuple):
@@ -139,6 +143,10 @@ class Trial:
             frame = caller
         return callers, True
 
+    def is_trampoline(self, pc: int) -> bool:
+        where = place(self.images, self.sample, pc, interrupted=True)
+        return where.path == "[sigpage]" or bool(TRAMPOLINE.fullmatch(where.function))
+
     def check_root(self, frame: Frame) -> Wrong | str | None:
         """Return None if the frame is a root."""
         role = self.role(frame)
@@ -164,6 +172,8 @@ class Trial:
                   else self.caller(frame))
         if isinstance(caller, str) or caller.pc == claimed.pc:
             return caller
+        if self.is_trampoline(caller.pc):
+            return "it is a signal handler"
         if not caller.pc:
             return Wrong("a frame past the root", self.place(frame), self.place(claimed), None)
         kind = "a skipped caller" if claimed.pc in self.walk(caller)[0] else "a false caller"
