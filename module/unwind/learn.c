@@ -118,7 +118,7 @@ static enum verdict accept_body(struct st_learner *learner, struct st_body *body
 	const struct st_state *state = &learner->at_query.state;
 	struct st_rule found;
 
-	if (state->new_stack) {
+	if (state->new_stack || st_has_set_limits(state)) {
 		if (!learner->query.interrupted || sequel->calls)
 			rule->kind = ST_RULE_ROOT;
 		return DECIDED;

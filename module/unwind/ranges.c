@@ -54,7 +54,7 @@ static bool may_change_rule(const struct st_abi *abi, const struct st_user_insn 
 static void forget_frame(struct st_state *state, const struct st_abi *abi,
 			 const struct st_rule *rule)
 {
-	if (rule->reg == abi->sp && !rule->indirect && !rule->offset[ST_COL_SP] &&
+	if (state->popped && rule->reg == abi->sp && !rule->indirect && !rule->offset[ST_COL_SP] &&
 	    rule->where[ST_COL_PC] == ST_IN_REGISTER && rule->offset[ST_COL_PC] == abi->lr &&
 	    !memchr(rule->where, ST_ON_STACK, sizeof(rule->where))) {
 		state->nr_slots = 0;

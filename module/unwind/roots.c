@@ -80,7 +80,7 @@ bool st_find_signal_frame(struct st_learner *learner, struct st_rule *rule)
 	return returns_from_signal(flow, learner->query.addr, TRAMPOLINE_INSNS, rule);
 }
 
-/* A goroutine returns into runtime.goexit, which is a call between two no-ops. */
+/* A goroutine returns into runtime.goexit, which is a no-op and a call, and then padding. */
 static bool is_goexit(struct st_decoder *decoder, u32 addr)
 {
 	struct st_user_insn insn;
@@ -91,7 +91,7 @@ static bool is_goexit(struct st_decoder *decoder, u32 addr)
 	if (insn.op != ST_DO_CALL)
 		return false;
 	st_decode(decoder, addr + insn.size, &insn);
-	return insn.is_nop;
+	return insn.is_nop || insn.op == ST_DO_STOP;
 }
 
 static bool has_loaded_context(const struct st_flow *flow)
@@ -170,7 +170,7 @@ static bool may_change_stack(const struct st_abi *abi, const struct st_user_insn
 
 /*
  * Code that calls on a stack of its own making need not have a prologue to be found by.  Nor
- * has Go's start-up code, which makes the main stack its own by recording a limit for it.
+ * has Go's start-up code.
  */
 bool st_find_stack_switch(struct st_learner *learner, struct st_rule *rule)
 {
@@ -189,7 +189,7 @@ bool st_find_stack_switch(struct st_learner *learner, struct st_rule *rule)
 			continue;
 		tries--;
 		if (leads_to_query(learner, start) &&
-		    (state->sets_limit || (state->new_stack && addr - start <= START_SIZE / 2)))
+		    (st_has_set_limits(state) || (state->new_stack && addr - start <= START_SIZE / 2)))
 			return set_kind(rule, ST_RULE_ROOT);
 	}
 	return false;

@@ -60,7 +60,7 @@ void st_state_init(struct st_state *state, const struct st_abi *abi)
 	state->has_popped = false;
 	state->dynamic = false;
 	state->new_stack = false;
-	state->sets_limit = false;
+	state->limits = 0;
 	for (reg = 0; reg < abi->nr_regs; reg++)
 		state->regs[reg] = st_initial(reg);
 	state->regs[abi->pc] = of_kind(ST_VAL_UNKNOWN);
@@ -148,7 +148,7 @@ static void store(struct st_state *state, const struct st_abi *abi, union st_val
 	int slot;
 
 	if (!may_be_stack(state, abi, address)) {
-		state->sets_limit |= is_stack_limit(state->regs[abi->sp], value);
+		state->limits += is_stack_limit(state->regs[abi->sp], value);
 		return;
 	}
 	if (is_fp(abi, reg))

@@ -46,7 +46,7 @@ struct st_state {
 	bool has_popped;	/* so was one since the last call */
 	bool dynamic;		/* SP has been set by more than adding a constant */
 	bool new_stack;		/* SP is, or in a child of clone() may be, on another stack */
-	bool sets_limit;	/* an address far below SP has been stored outside the stack */
+	u8 limits;		/* stores of an address far below SP, outside the stack */
 	struct st_slot {
 		union st_value address;
 		union st_value value;
@@ -73,6 +73,12 @@ static inline bool st_comparable(union st_value a, union st_value b)
 static inline union st_value st_initial(unsigned int reg)
 {
 	return (union st_value){ .kind = ST_VAL_SUM, .reg = reg };
+}
+
+/* Go's start-up code makes the main stack its own by recording its end and two guards. */
+static inline bool st_has_set_limits(const struct st_state *state)
+{
+	return state->limits >= 3;
 }
 
 union st_value st_value_add(union st_value value, s32 amount);

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Applying one rule.  SP never falls, except across a signal, whose handler may have a
- * stack of its own.  Every step adds a frame, so the trace's room ends any walk.
+ * Applying one rule.  SP never falls, except to another stack: across a signal, or by a
+ * frame pointer.  Every step adds a frame, so the trace's room ends any walk.
  */
 #include <linux/bitops.h>
 #include <stacktap/unwind.h>
 
 #define PSR_THUMB	BIT(5)
 #define PSR_FLAGS_SHIFT	28
+
+/* What lies further below SP is no dead frame of this stack. */
+#define OTHER_STACK	0x800000
 
 /* These are the same on every architecture. */
 #define NR_CLONE3	435
@@ -169,7 +172,10 @@ enum st_end st_unwind_step(struct st_unwind *unwind, const struct st_rule *rule,
 		if (end != ST_GO_ON)
 			return end;
 	}
-	if (rule->kind == ST_RULE_FRAME)
-		return leave_frame(unwind, rule, base);
-	return cross_signal(unwind, base + rule->offset[ST_COL_SP], trace);
+	if (rule->kind != ST_RULE_FRAME)
+		return cross_signal(unwind, base + rule->offset[ST_COL_SP], trace);
+	/* Go calls the vDSO on the thread's stack, with its frame pointer on the goroutine's. */
+	if (!rule->indirect && base && base + OTHER_STACK < unwind->sp)
+		unwind->sp = base;
+	return leave_frame(unwind, rule, base);
 }

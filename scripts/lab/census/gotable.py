@@ -18,6 +18,8 @@ TOP_FRAME, WRITES_SP = 1, 2
 # The kernel or a signal handler calls these, and their caller's frame is not in the table.
 INJECTED = ("runtime.asyncPreempt", "runtime.sigpanic", "runtime.sigtramp", "runtime.cgoSigtramp",
             "sigtramp")
+# This assembly moves SP before it calls C, and the table does not say so.
+UNDESCRIBED = "runtime.callCgo"
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class GoTable:
         function = self.function(address)
         if not function or not function.sizes or function.flags & WRITES_SP:
             return None
-        if function.name in INJECTED:
+        if function.name in INJECTED or function.name.startswith(UNDESCRIBED):
             return None
         size, since = -1, function.code.start
         numbers = self.varints(self.lists + function.sizes)
@@ -80,6 +82,6 @@ class GoTable:
             size += ~(change >> 1) if change & 1 else change >> 1
             if address < since + length * self.quantum:
                 return Rule(function.code, since, self.machine.sp, size, self.machine.lr,
-                            {self.machine.lr: -size} if size else {})
+                            {self.machine.lr: -size} if size else {}, keeps_others=False)
             since += length * self.quantum
         return None

@@ -127,8 +127,7 @@ class Trial:
         pc = registers[rule.returns] & self.machine.address_mask
         if pc and not self.sample.mapping(pc):
             return "the rule gives a return address that is not code"
-        registers[self.machine.sp] = cfa
-        return Frame(pc, registers)
+        return Frame(pc, (registers if rule.keeps_others else {}) | {self.machine.sp: cfa})
 
     def walk(self, frame: Frame) -> tuple[list[int], bool]:
         """Return the judge's own callers of a frame, and whether they end at a root."""

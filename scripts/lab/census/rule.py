@@ -16,4 +16,5 @@ class Rule:
     returns: int    # the register that holds the return address, once all are restored
     saved: Mapping[int, int] = field(default_factory=dict)  # on the stack, at the CFA plus this
     moved: Mapping[int, int] = field(default_factory=dict)  # in this other register
+    keeps_others: bool = True   # Go's table says nothing of the registers that it does not list
     calls_only: bool = False    # the table is not meant for prologues and epilogues
