@@ -16,6 +16,7 @@ enum { SP = 1, FP = 31, PC = 32, CTR = 35, LR = 36 };
 
 /* How far a compiler may part two instructions that belong together. */
 #define REACH		8
+#define PROLOGUE_REACH	24
 /* The longest routine that saves registers for a prologue. */
 #define MAX_SAVES	20
 
@@ -165,7 +166,7 @@ static bool decode_save_routine(struct st_decoder *decoder, u32 addr, u32 target
 	u32 word;
 
 	for (i = 1; (word = st_fetch32(decoder, addr - 4 * i)) != MFLR_R0; i++)
-		if (i == REACH || word == STD_R0_LR_SLOT || is_branch(word))
+		if (i == PROLOGUE_REACH || word == STD_R0_LR_SLOT || is_branch(word))
 			return false;
 	for (i = 0; (word = st_fetch32(decoder, target + 4 * i)) != BLR; i++) {
 		if (i == MAX_SAVES || ra(word) != SP || !(is_store(word) || opcode(word) == 54))
@@ -319,7 +320,7 @@ static unsigned int classify(struct st_decoder *decoder, u32 addr)
 static const struct st_isa isa = {
 	.decode = decode,
 	.classify = classify,
-	.prologue_reach = 24,
+	.prologue_reach = PROLOGUE_REACH,
 };
 
 #define POWERPC_ABI							\

@@ -63,6 +63,7 @@ struct st_decoder {
 	struct st_text *text;
 	bool big_endian;
 	u8 it_state;		/* Thumb's, for the next instruction */
+	bool unread[ST_CACHED_BLOCKS];
 	u32 tags[ST_CACHED_BLOCKS];	/* a block's address plus one; or 0 */
 	u8 blocks[ST_CACHED_BLOCKS][ST_TEXT_BLOCK] __aligned(4);
 };
@@ -89,9 +90,14 @@ struct st_isa {
 
 void st_load_block(struct st_decoder *decoder, unsigned int nr, u32 start);
 
+static inline unsigned int st_block_slot(u32 addr)
+{
+	return addr / ST_TEXT_BLOCK % ST_CACHED_BLOCKS;
+}
+
 static __always_inline const void *st_find_bytes(struct st_decoder *decoder, u32 addr)
 {
-	unsigned int nr = addr / ST_TEXT_BLOCK % ST_CACHED_BLOCKS, offset = addr % ST_TEXT_BLOCK;
+	unsigned int nr = st_block_slot(addr), offset = addr % ST_TEXT_BLOCK;
 
 	if (unlikely(decoder->tags[nr] != addr - offset + 1))
 		st_load_block(decoder, nr, addr - offset);

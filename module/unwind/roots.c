@@ -80,12 +80,19 @@ bool st_find_signal_frame(struct st_learner *learner, struct st_rule *rule)
 	return returns_from_signal(flow, learner->query.addr, TRAMPOLINE_INSNS, rule);
 }
 
-/* A goroutine returns into runtime.goexit, which is a no-op and a call, and then padding. */
+/*
+ * A goroutine returns into runtime.goexit, which is a no-op and a call, and then padding.  On
+ * PowerPC a load of the TOC pointer takes the place of the no-op, and padding comes before.
+ */
 static bool is_goexit(struct st_decoder *decoder, u32 addr)
 {
 	struct st_user_insn insn;
+	u32 start = st_decode_before(decoder, addr, &insn);
 
-	if (!st_decode_before(decoder, addr, &insn) || !insn.is_nop)
+	if (!start)
+		return false;
+	if (!insn.is_nop && (insn.op != ST_DO_LOAD || !st_decode_before(decoder, start, &insn) ||
+			     !st_ends_block(decoder->text->abi, &insn) || insn.op == ST_DO_CALL))
 		return false;
 	st_decode(decoder, addr, &insn);
 	if (insn.op != ST_DO_CALL)

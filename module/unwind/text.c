@@ -15,7 +15,8 @@ void st_decoder_init(struct st_decoder *decoder, struct st_text *text)
 
 void st_load_block(struct st_decoder *decoder, unsigned int nr, u32 start)
 {
-	if (!decoder->text->read(decoder->text, start, decoder->blocks[nr]))
+	decoder->unread[nr] = !decoder->text->read(decoder->text, start, decoder->blocks[nr]);
+	if (decoder->unread[nr])
 		memset(decoder->blocks[nr], 0, ST_TEXT_BLOCK);
 	decoder->tags[nr] = start + 1;
 }
@@ -92,9 +93,12 @@ u32 st_find_save(struct st_decoder *decoder, u32 addr, u32 limit)
 	const struct st_abi *abi = decoder->text->abi;
 	unsigned int step = st_insn_step(abi, addr);
 
-	for (; addr >= limit && addr >= step; addr -= step)
+	for (; addr >= limit && addr >= step; addr -= step) {
 		if (abi->isa->classify(decoder, addr) & (ST_SAVES_LR | ST_MAKES_FRAME))
 			return addr;
+		if (decoder->unread[st_block_slot(addr)])
+			break;
+	}
 	return 0;
 }
 

@@ -121,7 +121,7 @@ static void serve_first(enum st_handle_type type, bool give_up)
 		return;
 	list_move_tail(&handle->node, &worker.parked[type]);
 	if (!worker.retry_at)
-		worker.retry_at = ktime_get_ns() + worker.nap_ns;
+		worker.retry_at = ktime_get_ns() + LAST_NAP_NS;
 }
 
 static void unpark(void)
@@ -168,7 +168,10 @@ static void serve_all(void)
 			break;
 		serve_first(ST_HANDLE_WALK, false);
 	}
-	if (!has_parked())
+	/* A nap counts from here, or the retries could keep what they wait for from running. */
+	if (has_parked())
+		worker.retry_at = min(worker.retry_at, ktime_get_ns() + worker.nap_ns);
+	else
 		worker.nap_ns = FIRST_NAP_NS;
 }
 

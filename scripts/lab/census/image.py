@@ -114,6 +114,9 @@ class Image:
     def _find_role(self, address: int) -> Role:
         if role := ROLES.get(self.name(address)):
             return role
+        # On PowerPC, _start jumps to this function.
+        if self.elf.machine.startswith("EM_PPC") and "__libc_start_main" in self.name(address):
+            return Role.ROOT
         # On ARM the child's half of glibc's clone() lies past the end of its symbol.
         before = self.symbol_before(address)
         if before and not self.symbol(address) and ROLES.get(before[2]) is Role.CLONE:
