@@ -132,7 +132,7 @@ static u32 piece_bit(const struct st_copy_part *part, unsigned long addr)
 	return BIT(addr / PIECE - part->range.low / PIECE);
 }
 
-/* A large buffer on the stack may have pages that were never touched. */
+/* A large buffer on the stack may have pages that were never touched, and a fault is slow. */
 static void copy_part(struct st_user *user, struct st_copy_part *part, void *to)
 {
 	unsigned long addr;
@@ -141,8 +141,9 @@ static void copy_part(struct st_user *user, struct st_copy_part *part, void *to)
 	part->holes = 0;
 	for (addr = part->range.low; addr != part->range.high; addr += size, to += size) {
 		size = min(part->range.high - addr, PIECE - addr % PIECE);
-		if (st_user_readable(user, addr, size) < size ||
-		    st_user_copy(user, to, addr, size) < size)
+		if (addr >= TASK_SIZE ||
+		    !(st_page_is_normal(addr) ? st_user_copy(user, to, addr, size) == size :
+						st_user_copy_old(to, addr, size)))
 			part->holes |= piece_bit(part, addr);
 	}
 }

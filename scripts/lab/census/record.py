@@ -44,8 +44,8 @@ exit"""
 # This comes before "record" ends, which clears the counters and stops the worker.
 READ_COUNTERS = """cat /sys/kernel/debug/stacktap/stats >/tmp/stats
 for pid in $(pidof stacktap); do
-    [ -e /proc/$pid/exe ] || { read -r time _ </proc/$pid/schedstat; echo threads $time; }
-done >>/tmp/stats"""
+    [ -e /proc/$pid/exe ] || ! read -r time _ </proc/$pid/schedstat || echo threads $time
+done >>/tmp/stats 2>/dev/null"""
 
 RECORD = """set -e
 W=/sys/module/stopwatch/parameters
