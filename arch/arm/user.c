@@ -81,7 +81,9 @@ static const pmd_t *find_hook(unsigned long addr, pud_t *upper)
 	pud_t *pud = pud_offset(p4d_offset(pgd_offset(current->mm, addr), addr), addr);
 
 	*upper = READ_ONCE(*pud);
-	return pud_none(*upper) ? NULL : pmd_offset(IS_ENABLED(CONFIG_ARM_LPAE) ? upper : pud, addr);
+	if (pud_none(*upper))
+		return NULL;
+	return pmd_offset(IS_ENABLED(CONFIG_ARM_LPAE) ? upper : pud, addr);
 }
 
 static bool is_table(pmd_t pmd)

@@ -155,7 +155,8 @@ static void refine_a32(struct st_decoder *decoder, u32 opcode, u32 pc, struct st
 		set_literal(insn, pc, opcode, bits(opcode, 11, 8) << 4 | (opcode & 0xf), 8);
 	else if (is_large_frame(opcode))
 		decode_large_frame(opcode, insn);
-	else if (rd == ST_PC && insn->op == ST_DO_BRANCH && !(opcode & BIT(27)) && opcode >> 28 < 14)
+	else if (rd == ST_PC && insn->op == ST_DO_BRANCH && !(opcode & BIT(27)) &&
+		 opcode >> 28 < ST_COND_ALWAYS)
 		jump(insn, ST_JUMP_SWITCH);
 	else if (rd == ST_PC)
 		return;

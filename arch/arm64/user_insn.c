@@ -73,7 +73,8 @@ static void decode_immediate(u32 opcode, struct st_user_insn *insn)
 	switch (bits(opcode, 25, 23)) {
 	case 2:
 		if (opcode & WIDE)
-			st_set_add(insn, rd, bits(opcode, 9, 5), opcode & BIT(30) ? -amount : amount);
+			st_set_add(insn, rd, bits(opcode, 9, 5),
+				   opcode & BIT(30) ? -amount : amount);
 		else
 			clobber(insn, rd);
 		break;

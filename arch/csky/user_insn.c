@@ -194,7 +194,7 @@ static bool decode32(struct st_decoder *decoder, u32 opcode, u32 addr, struct st
 		set_constant(insn, middle, st_fetch32(decoder, insn->target));
 	} else if (opcode >> 26 == 0x3b) {				/* ORI */
 		st_set_insert(insn, place_of(high), place_of(middle), ~0U, half);
-	} else if (opcode >> 26 == 0x31 && (half >> 5 == 1 || half >> 5 == 4)) {	/* ADDU, SUBU */
+	} else if (opcode >> 26 == 0x31 && (half >> 5 == 1 || half >> 5 == 4)) { /* ADDU, SUBU */
 		set_sum(insn, half & 31, middle, high, half >> 5 == 4);
 	} else {
 		return opcode >> 26 == 0x31 && (half >> 10 == 1 || half >> 10 == 8 + 2) &&

@@ -190,6 +190,16 @@ static bool moves_regs_below_r12(u32 first)
 	       displacement(first) == 8 * ((long)rt(first) - 32);
 }
 
+static bool decode_millicode(struct st_decoder *decoder, u32 addr, u32 target,
+			     struct st_user_insn *insn)
+{
+	if (!moves_regs_below_r12(st_fetch32(decoder, target)))
+		return decode_save_routine(decoder, addr, target, insn);
+	clobber(insn, FP);
+	clobber(insn, LR);
+	return true;
+}
+
 /* A call of a function that never returns may stand just before that function. */
 static bool only_gets_pc(struct st_decoder *decoder, u32 word, u32 addr)
 {
@@ -211,12 +221,11 @@ static void decode_branch(struct st_decoder *decoder, u32 word, u32 addr, struct
 		st_set_branch(insn, ST_DO_BRANCH, target, false);
 		clobber(insn, LR);
 	} else if (is_call(word) || gets_pc(word)) {
-		if (!target || !is_wide(decoder) || !decode_save_routine(decoder, addr, target, insn))
+		if (!target || !is_wide(decoder) || !decode_millicode(decoder, addr, target, insn))
 			st_set_branch(insn, ST_DO_CALL, target, is_conditional(word));
-		if (target && is_wide(decoder) && moves_regs_below_r12(st_fetch32(decoder, target)))
-			clobber(insn, FP);
 	} else if (opcode(word) != PO_XL) {
-		st_set_branch(insn, target ? ST_DO_BRANCH : ST_DO_STOP, target, is_conditional(word));
+		st_set_branch(insn, target ? ST_DO_BRANCH : ST_DO_STOP, target,
+			      is_conditional(word));
 	} else {
 		st_set_add(insn, PC, is_return(word) ? LR : CTR, 0);
 		insn->cond = is_conditional(word) ? ST_COND_OTHER : ST_COND_ALWAYS;
@@ -267,8 +276,8 @@ static void decode_plain(struct st_decoder *decoder, u32 word, u32 addr, struct 
 		decode_extended(word, insn);
 		break;
 	case PO_LWZ ... 45:
-		transfer(word, !(op & 4), (op & ~5) == PO_LWZ && !is_wide(decoder), op & 1, (s16)word,
-			 insn);
+		transfer(word, !(op & 4), (op & ~5) == PO_LWZ && !is_wide(decoder), op & 1,
+			 (s16)word, insn);
 		break;
 	case 46 ... 47:			/* LMW, STMW */
 		transfer_multiple(word, op == 46, insn);
@@ -342,6 +351,7 @@ static const struct st_isa isa = {
 const struct st_abi st_abi_ppc32 = {
 	POWERPC_ABI,
 	.word_size = 4,
+	.frame_scratch = BIT(11),
 	.sigframes = {
 		{ .nr = 119, .offset = 92, .indirect = true },
 		{ .nr = 172, .offset = 256, .indirect = true },

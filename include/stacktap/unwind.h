@@ -27,7 +27,7 @@ enum st_rule_kind {
 	ST_RULE_ROOT,		/* this is the outermost frame */
 	ST_RULE_START,		/* a coroutine returns here, so the frame before was outermost */
 	ST_RULE_FRAME,		/* @where and @offset give each column */
-	ST_RULE_FRAME_IF,	/* the same, if ARM's four flags number a bit that is set in @link */
+	ST_RULE_FRAME_IF,	/* the same, if the bit of @link that ARM's flags number is set */
 	ST_RULE_SIGNAL,		/* all registers are saved at the base plus @offset[ST_COL_SP] */
 	ST_RULE_SIGRETURN,	/* the same, if this is system call @offset[ST_COL_PC] */
 };
@@ -76,6 +76,7 @@ struct st_abi {
 
 	/* The rest serves learn.h alone. */
 	u64 call_clobbers;
+	u64 frame_scratch;	/* may point into the frame as an epilogue's routine is entered */
 	struct st_sigframe {
 		u16 nr;		/* of the system call that returns through it; or 0 */
 		u16 offset;	/* from SP at that call, to the registers */

@@ -16,7 +16,7 @@ enum st_end {
 	ST_END_FAULT,		/* memory could not be read */
 	ST_END_NO_INFO,		/* nothing says where the caller is */
 	ST_END_TRAMPOLINE,	/* a tracer has replaced a return address */
-	ST_END_UNFINISHED,	/* a user walk lacked a rule, and the worker did not make up for it */
+	ST_END_UNFINISHED,	/* a user walk lacked a rule, and the worker did not finish it */
 	ST_END_COUNT,
 	ST_GO_ON = ST_END_COUNT	/* a step's answer when the walk has not ended */
 };

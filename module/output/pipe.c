@@ -82,7 +82,8 @@ static void arm_wake_up(const struct pipe *pipe)
 	if (pipe->merge.stalled)
 		st_wake_arm(1);
 	else
-		st_wake_arm(st_sampling(&st_settings) && !is_recording_flight() ? WAKE_INTERVAL : 0);
+		st_wake_arm(st_sampling(&st_settings) && !is_recording_flight() ?
+			    WAKE_INTERVAL : 0);
 }
 
 /* They last only until st_lock is dropped, or the rings run empty. */

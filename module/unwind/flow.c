@@ -57,6 +57,7 @@ static void begin_path(struct st_flow *flow, u32 addr)
 	flow->path.pc = addr;
 	flow->path.it_state = flow->decoder.it_state;
 	flow->path.assumed = ST_COND_ALWAYS;
+	flow->path.returned = false;
 	flow->path.leaving = false;
 	flow->path.from = ST_NO_NODE;
 	flow->phase = ST_PATH_FETCH;
@@ -146,6 +147,13 @@ bool st_flow_sp_differs(const struct st_flow *flow, unsigned int node)
 	return first != now && first != ANY_SP && now != ANY_SP;
 }
 
+static bool pushes(const struct st_abi *abi, const struct st_user_insn *insn)
+{
+	if (insn->op == ST_DO_ADD)
+		return insn->rd == abi->sp && insn->rn == abi->sp && insn->imm < 0;
+	return insn->op == ST_DO_STORE && insn->rn == abi->sp && insn->writeback < 0;
+}
+
 /* ST_FLOW_END stands for no event here.  A path that is leaving has no nodes of its own. */
 static enum st_flow_event fetch(struct st_flow *flow)
 {
@@ -155,7 +163,8 @@ static enum st_flow_event fetch(struct st_flow *flow)
 	flow->phase = ST_PATH_NONE;
 	if (seen != ST_NO_NODE) {
 		flow->node = seen;
-		flow->unsteady |= !path->calls && !path->state.dynamic && st_flow_sp_differs(flow, seen);
+		flow->unsteady |= !path->calls && !path->state.dynamic &&
+				  st_flow_sp_differs(flow, seen);
 		return ST_FLOW_JOIN;
 	}
 	if (path->pc >= LAST_ADDRESS || st_flow_is_literal(flow, path->pc))
@@ -170,6 +179,10 @@ static enum st_flow_event fetch(struct st_flow *flow)
 	flow->decoder.it_state = path->it_state;
 	st_decode(&flow->decoder, path->pc, &flow->insn);
 	path->it_state = flow->decoder.it_state;
+	/* The call never returns, and this is the next function, though it may not save LR. */
+	if (path->returned && pushes(flow->abi, &flow->insn))
+		return ST_FLOW_END;
+	path->returned &= flow->insn.is_nop;
 	note_literal(flow, flow->insn.target, flow->insn.literal_size);
 	flow->phase = ST_PATH_EXECUTE;
 	if (path->leaving)
@@ -211,6 +224,7 @@ static void pass_call(struct st_flow *flow)
 {
 	st_state_return(&flow->path.state, flow->abi);
 	flow->path.calls++;
+	flow->path.returned = true;
 	flow->path.assumed = ST_COND_ALWAYS;
 	if (flow->queued) {
 		fork_path(flow, true);

@@ -29,6 +29,7 @@ struct st_path {
 	u16 calls;		/* that it has taken to return */
 	u8 it_state;
 	u8 assumed;		/* an ARM condition that holds, or ST_COND_ALWAYS */
+	bool returned;		/* from a call, and only padding has followed */
 	bool leaving;		/* it moved SP under that condition, so it must jump next */
 	struct st_state state;
 };
@@ -82,6 +83,11 @@ enum st_flow_event st_flow_next(struct st_flow *flow);
 static inline bool st_flow_is_exit(enum st_flow_event event)
 {
 	return event == ST_FLOW_RETURN || event == ST_FLOW_TAIL_CALL;
+}
+
+static inline bool st_flow_is_call(const struct st_flow *flow, enum st_flow_event event)
+{
+	return event == ST_FLOW_INSN && flow->insn.op == ST_DO_CALL;
 }
 
 /* Drop the path of the last event. */

@@ -138,8 +138,9 @@ static enum verdict accept_body(struct st_learner *learner, struct st_body *body
 		if (has_rule(sequel) && !finds_caller(body, &learner->at_query, &sequel->rule))
 			return DECIDED;
 	}
-	body->function.dynamic |= has_rule(sequel) &&
-				  (sequel->rule.reg != learner->flow.abi->sp || sequel->rule.indirect);
+	if (has_rule(sequel) &&
+	    (sequel->rule.reg != learner->flow.abi->sp || sequel->rule.indirect))
+		body->function.dynamic = true;
 	return conclude(learner, &body->function, rule);
 }
 
@@ -154,12 +155,13 @@ static void lose_column(struct st_sequel *sequel, enum st_column column)
 static enum verdict accept_case(struct st_learner *learner, struct st_body *body,
 				struct st_sequel *sequel, struct st_rule *rule)
 {
+	const struct st_state *state = &learner->at_switch.state;
 	enum st_column column;
 
 	if (!finds_caller(body, &learner->at_switch, &sequel->rule))
 		return POSSIBLE;
 	for (column = ST_COL_FP0; column < ST_COLUMNS; column++)
-		if (!st_rule_finds(&body->function, &learner->at_switch.state, &sequel->rule, column))
+		if (!st_rule_finds(&body->function, state, &sequel->rule, column))
 			lose_column(sequel, column);
 	return accept_sequel(learner, sequel, rule);
 }
@@ -267,7 +269,8 @@ static enum verdict try_prologues(struct st_learner *learner, struct st_sequel *
 		verdict = try_prologue(learner, start, save, passed, sequel, rule);
 		if (verdict > strongest)
 			strongest = verdict;
-		if (verdict == DECIDED || (verdict == ANOTHER && ++others == MAX_FUNCTIONS))
+		others += verdict == ANOTHER;
+		if (verdict == DECIDED || others == MAX_FUNCTIONS)
 			return strongest;
 		if (verdict != UNDECIDED) {
 			passed = save;
@@ -466,6 +469,6 @@ void st_learn_interrupted(struct st_learner *learner, struct st_text *text, u32 
 		accept_sequel(learner, &sequel, rule);
 	else if (sequel.save && !has_rule(&sequel))
 		try_coming_prologue(learner, &sequel, rule);
-	else if (verdict != POSSIBLE && !sequel.calls && !sequel.cut)
+	else if (verdict != POSSIBLE && !sequel.calls && !sequel.leaves && !sequel.cut)
 		try_leaf(learner, &sequel, rule);
 }

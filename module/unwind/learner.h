@@ -50,6 +50,7 @@ struct st_sequel {
 	bool tail_call;			/* that way is a tail call, with no call before it */
 	bool calls;
 	bool switches;
+	bool leaves;			/* by some way, even if that gives no rule */
 	bool needs_frame;		/* it uses the stack, or a callee-saved register */
 	bool reads_lr;			/* before anything has changed it */
 	bool cut;

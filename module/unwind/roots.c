@@ -123,7 +123,7 @@ static bool resumes_context(struct st_flow *flow, u32 addr, u32 *callee)
 	while ((event = st_flow_next(flow))) {
 		if ((st_flow_is_exit(event) || event == ST_FLOW_SWITCH) && has_loaded_context(flow))
 			return true;
-		if (event == ST_FLOW_INSN && flow->insn.op == ST_DO_CALL && !*callee)
+		if (st_flow_is_call(flow, event) && !*callee)
 			*callee = flow->insn.target;
 	}
 	return false;
@@ -138,8 +138,10 @@ bool st_find_coroutine_start(struct st_learner *learner, struct st_rule *rule)
 	if (is_goexit(&flow->decoder, addr))
 		return set_kind(rule, ST_RULE_ROOT);
 
-	return (resumes_context(flow, addr, &callee) ||
-		(callee && resumes_context(flow, callee, &callee))) && set_kind(rule, ST_RULE_START);
+	if (resumes_context(flow, addr, &callee) ||
+	    (callee && resumes_context(flow, callee, &callee)))
+		return set_kind(rule, ST_RULE_START);
+	return false;
 }
 
 /* Follow the code from @start to the query, but into no function that saves LR. */
@@ -195,8 +197,10 @@ bool st_find_stack_switch(struct st_learner *learner, struct st_rule *rule)
 		if (!tries)
 			continue;
 		tries--;
-		if (leads_to_query(learner, start) &&
-		    (st_has_set_limits(state) || (state->new_stack && addr - start <= START_SIZE / 2)))
+		if (!leads_to_query(learner, start))
+			continue;
+		if (st_has_set_limits(state) ||
+		    (state->new_stack && addr - start <= START_SIZE / 2))
 			return set_kind(rule, ST_RULE_ROOT);
 	}
 	return false;

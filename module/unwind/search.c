@@ -87,6 +87,7 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 		branched |= flow->insn.op == ST_DO_BRANCH;
 		if (!st_flow_is_exit(event))
 			continue;
+		sequel->leaves = true;
 		sequel->function.caller = flow->caller;
 		sequel->function.dynamic = flow->path.state.dynamic;
 		if (st_make_user_rule(&sequel->function, state, interrupted, &sequel->rule)) {
@@ -197,10 +198,11 @@ unsigned int st_prologue_agrees(struct st_learner *learner, u32 start, const str
 	init_function(learner, &function);
 	st_flow_start(flow, start, AGREEMENT_LIMIT);
 	while (tries && best != ST_ALL_COLUMNS && (event = st_flow_next(flow))) {
-		if (event != ST_FLOW_SWITCH && (event != ST_FLOW_INSN || flow->insn.op != ST_DO_CALL))
+		if (event != ST_FLOW_SWITCH && !st_flow_is_call(flow, event))
 			continue;
 		for (column = 0, found = 0; column < ST_COLUMNS; column++)
-			found |= st_rule_finds(&function, &flow->path.state, rule, column) << column;
+			if (st_rule_finds(&function, &flow->path.state, rule, column))
+				found |= BIT(column);
 		if ((found & ST_CALLER_COLUMNS) == ST_CALLER_COLUMNS && found > best)
 			best = found;
 		tries--;
@@ -241,7 +243,8 @@ bool st_search_case(struct st_learner *learner)
 		if (event == ST_FLOW_JOIN && flow->node < known)
 			return !st_flow_sp_differs(flow, flow->node);
 		framed |= event == ST_FLOW_INSN && needs_frame(flow->abi, &flow->insn);
-		dispatches |= event == ST_FLOW_SWITCH && st_same(flow->path.state.regs[flow->abi->sp], sp);
+		dispatches |= event == ST_FLOW_SWITCH &&
+			      st_same(flow->path.state.regs[flow->abi->sp], sp);
 	}
 	return dispatches && (framed || follows_use_of_frame(flow, learner->query.addr));
 }

@@ -76,7 +76,7 @@ static bool may_be_stack(const struct st_state *state, const struct st_abi *abi,
 {
 	return address.kind == ST_VAL_SUM &&
 	       (address.reg == abi->sp || address.reg == ST_MOVED_SP || is_fp(abi, address.reg) ||
-		st_comparable(address, state->regs[abi->sp]));
+		abi->frame_scratch >> address.reg & 1 || st_comparable(address, state->regs[abi->sp]));
 }
 
 static int find_slot(const struct st_state *state, union st_value address)
@@ -124,8 +124,8 @@ static bool may_be_callers(const struct st_state *state, const struct st_abi *ab
 	if (st_value_home(value).kind == ST_VAL_SUM)
 		return state->has_popped && (is_fp(abi, reg) || abi->call_clobbers >> reg & 1);
 	return value.kind == ST_VAL_SUM && !value.indirect && !value.offset &&
-	       value.reg != ST_MOVED_SP &&
-	       (value.reg == abi->sp || is_fp(abi, value.reg) || abi->call_clobbers >> value.reg & 1);
+	       value.reg != ST_MOVED_SP && (value.reg == abi->sp || is_fp(abi, value.reg) ||
+					    abi->call_clobbers >> value.reg & 1);
 }
 
 /* A back chain is stored at SP, and assembly that aligns SP stores the old one. */
@@ -273,10 +273,20 @@ static void load_regs(struct st_state *state, const struct st_abi *abi,
 	write_back(state, abi, insn);
 }
 
+/* After a call, only the next function would save what that left in LR, or start a back chain. */
+static bool is_another_prologue(const struct st_state *state, const struct st_abi *abi,
+				const struct st_user_insn *insn, unsigned int reg)
+{
+	if (reg == abi->sp && insn->rn == abi->sp && insn->writeback)
+		reg = abi->lr;
+	return state->regs[reg].kind == ST_VAL_LINK;
+}
+
 static bool store_regs(struct st_state *state, const struct st_abi *abi,
 		       const struct st_user_insn *insn)
 {
-	union st_value address = sum(state, insn, insn->imm, true), old_base = state->regs[insn->rn];
+	union st_value address = sum(state, insn, insn->imm, true);
+	union st_value old_base = state->regs[insn->rn];
 	unsigned int i;
 
 	write_back(state, abi, insn);
@@ -290,7 +300,8 @@ static bool store_regs(struct st_state *state, const struct st_abi *abi,
 		if (reg != ST_NO_REG) {
 			union st_value value = reg == insn->rn ? old_base : state->regs[reg];
 
-			if (value.kind == ST_VAL_LINK && may_be_stack(state, abi, address))
+			if (is_another_prologue(state, abi, insn, reg) &&
+			    may_be_stack(state, abi, address))
 				return false;
 			store(state, abi, address, reg, value);
 		}

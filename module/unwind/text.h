@@ -30,7 +30,7 @@ static inline bool st_insn_writes(const struct st_user_insn *insn, unsigned int 
 /* Whether control may fail to fall out of @insn into the next one. */
 bool st_ends_block(const struct st_abi *abi, const struct st_user_insn *insn);
 
-/* The nearest instruction that makes a frame or saves LR, at or before @addr and not before @limit; or 0. */
+/* The first instruction that makes a frame or saves LR, from @addr back to @limit; or 0. */
 u32 st_find_save(struct st_decoder *decoder, u32 addr, u32 limit);
 
 /* The first instruction of the prologue that holds the one at @save. */

@@ -105,7 +105,7 @@ static struct fetch *claim_fetch(const void *owner, u64 pos)
 		if (fetch->owner == owner && fetch->pos == pos &&
 		    time_in_range(jiffies, fetch->ended, fetch->ended + RESULT_JIFFIES))
 			return ERR_PTR(-EFAULT);
-		if (!oldest || jiffies - fetch->ended > jiffies - oldest->ended)
+		if (!oldest || time_before(fetch->ended, oldest->ended))
 			oldest = fetch;
 	}
 	if (!oldest)
@@ -150,8 +150,10 @@ int st_blocking_start(void)
 	workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_HIGHPRI | WQ_UNBOUND, 0);
 	if (!workqueue)
 		return -ENOMEM;
-	for (i = 0; i < MAX_FETCHES; i++)
+	for (i = 0; i < MAX_FETCHES; i++) {
 		INIT_WORK(&fetches[i].work, run_fetch);
+		fetches[i].ended = jiffies;
+	}
 	return 0;
 }
 

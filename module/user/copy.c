@@ -178,14 +178,14 @@ enum st_end st_copy_read(const struct st_copy *copy, unsigned long addr, unsigne
 {
 	unsigned int size = copy->unwind.abi->word_size;
 	const struct st_copy_part *part;
-	const void *from = copy->words;
+	void *from = (void *)copy->words;
 
 	for (part = copy->parts; part < copy->parts + ST_COPY_PARTS; part++) {
 		if (st_range_holds(&part->range, addr, size)) {
 			if (part->holes & piece_bit(part, addr))
 				return ST_END_FAULT;
 			from += addr - part->range.low;
-			*word = size == sizeof(u32) ? *(const u32 *)from : *(const unsigned long *)from;
+			*word = size == sizeof(u32) ? *(u32 *)from : *(unsigned long *)from;
 			return ST_GO_ON;
 		}
 		from += range_size(&part->range);
@@ -200,7 +200,7 @@ size_t st_pool_bytes(void)
 
 int st_pool_start(void)
 {
-	unsigned long words = (totalram_pages() / 64 << (PAGE_SHIFT - 10)) / (BYTES_PER_WORD / SZ_1K);
+	unsigned long words = (totalram_pages() / 64 << PAGE_SHIFT) / BYTES_PER_WORD;
 
 	words = clamp_t(unsigned long, words, MIN_WORDS, MAX_WORDS);
 	pool.memory = __vmalloc(words * BYTES_PER_WORD, ST_GFP);

@@ -128,6 +128,7 @@ u32 st_elf_entry(struct st_elf *elf)
 		return 0;
 	offset = to_offset(elf, &header, header.entry);
 	if (offset && header.has_descriptors)
-		offset = elf->read(elf, offset, &code, sizeof(code)) ? to_offset(elf, &header, code) : 0;
+		offset = elf->read(elf, offset, &code, sizeof(code)) ?
+			 to_offset(elf, &header, code) : 0;
 	return offset == (u32)offset ? offset : 0;
 }

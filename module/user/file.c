@@ -151,7 +151,8 @@ int st_file_describe(struct st_file *file, const struct st_vma *vma, const struc
 		file->version = st_file_version(vma->file);
 		file->id = identify_inode(file, file_inode(vma->file), abi);
 	} else if (vma->name && is_kernel_code(vma->name) && is_stable(vma)) {
-		file->id = siphash_2u64(siphash(name, strlen(name), &key), (unsigned long)abi, &key);
+		file->id = siphash_2u64(siphash(name, strlen(name), &key), (unsigned long)abi,
+					&key);
 	}
 	return 0;
 }

@@ -130,19 +130,19 @@ void st_handles_take(enum st_handle_type type, struct list_head *list)
 		take_from(&per_cpu(queues[type], cpu), type, list);
 }
 
-#define for_each_queue(queue, cpu)					\
-	for_each_possible_cpu(cpu)					\
-		for (queue = per_cpu(queues, cpu);			\
-		     queue < per_cpu(queues, cpu) + ST_HANDLE_TYPES; queue++)
+static bool has_requests(const struct queue *queue)
+{
+	return READ_ONCE(queue->head) != READ_ONCE(queue->tail);
+}
 
 bool st_handles_queued(void)
 {
-	const struct queue *queue;
-	unsigned int cpu;
+	unsigned int cpu, type;
 
-	for_each_queue(queue, cpu)
-		if (READ_ONCE(queue->head) != READ_ONCE(queue->tail))
-			return true;
+	for_each_possible_cpu(cpu)
+		for (type = 0; type < ST_HANDLE_TYPES; type++)
+			if (has_requests(&per_cpu(queues[type], cpu)))
+				return true;
 	return false;
 }
 
@@ -267,27 +267,33 @@ static int fill_queue(struct queue *queue, enum st_handle_type type)
 	return 0;
 }
 
+static void free_queue(struct queue *queue)
+{
+	unsigned int i;
+
+	for (i = 0; queue->slots && i < QUEUE_SIZE; i++)
+		kfree(queue->slots[i]);
+	kfree(queue->slots);
+	*queue = (struct queue){};
+}
+
 int st_handles_start(const struct st_user_ops *ops)
 {
-	struct queue *queue;
-	unsigned int cpu;
+	unsigned int cpu, type;
 
 	budget.shrink = ops->shrink;
-	for_each_queue(queue, cpu)
-		if (fill_queue(queue, queue - per_cpu(queues, cpu)))
-			return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		for (type = 0; type < ST_HANDLE_TYPES; type++)
+			if (fill_queue(&per_cpu(queues[type], cpu), type))
+				return -ENOMEM;
 	return 0;
 }
 
 void st_handles_stop(void)
 {
-	struct queue *queue;
-	unsigned int cpu, i;
+	unsigned int cpu, type;
 
-	for_each_queue(queue, cpu) {
-		for (i = 0; queue->slots && i < QUEUE_SIZE; i++)
-			kfree(queue->slots[i]);
-		kfree(queue->slots);
-		*queue = (struct queue){};
-	}
+	for_each_possible_cpu(cpu)
+		for (type = 0; type < ST_HANDLE_TYPES; type++)
+			free_queue(&per_cpu(queues[type], cpu));
 }

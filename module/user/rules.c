@@ -60,7 +60,8 @@ static struct table {
 
 static u32 key_of(const struct st_site *site)
 {
-	return site->offset >> BLOCK_SHIFT << 2 | site->interrupted << 1 | (site->offset & ST_THUMB);
+	return site->offset >> BLOCK_SHIFT << 2 | site->interrupted << 1 |
+	       (site->offset & ST_THUMB);
 }
 
 static u32 place_in_block(u32 offset)
@@ -223,10 +224,12 @@ static void fill_gaps(u32 start, u32 end, u16 rule)
 	unsigned int i = search(spans, table->edit.count, start);
 
 	while (start < end) {
-		u32 stop = i < table->edit.count ? min_t(u32, spans[i].start, end) : end;
+		struct span gap = { .start = start, .end = end, .rule = rule };
 
-		if (start < stop)
-			i = insert_span(i, (struct span){ .start = start, .end = stop, .rule = rule });
+		if (i < table->edit.count)
+			gap.end = min(gap.end, spans[i].start);
+		if (gap.start < gap.end)
+			i = insert_span(i, gap);
 		if (i == table->edit.count)
 			break;
 		start = spans[i++].end;
@@ -265,7 +268,8 @@ void st_rules_add(const struct st_site *site, u32 size, const struct st_rule *ru
 	u16 index = intern(rule);
 
 	while (size) {
-		u32 start = place_in_block(at.offset), part = min_t(u32, size, CODE_PER_BLOCK - start);
+		u32 start = place_in_block(at.offset);
+		u32 part = min_t(u32, size, CODE_PER_BLOCK - start);
 
 		begin_edit(at.file, key_of(&at));
 		fill_gaps(start, ALIGN(start + part, 2), index);

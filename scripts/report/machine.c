@@ -46,7 +46,8 @@ static const struct st_machine ppc32 = {
 };
 
 static const struct st_machine ppc64 = {
-	POWERPC, .abi = &st_abi_ppc64, .elf_machine = EM_PPC64, .word_size = 8, .vdso_signal_regs = 360
+	POWERPC, .abi = &st_abi_ppc64, .elf_machine = EM_PPC64, .word_size = 8,
+	.vdso_signal_regs = 360
 };
 
 static const struct st_machine csky = {

@@ -17,7 +17,8 @@ struct st_location st_make_location(struct st_base base, s64 offset, bool saved)
 	Dwarf_Op ops[4], *op = ops;
 
 	*op++ = (Dwarf_Op){
-		.atom = DW_OP_bregx, .number = base.slot, .number2 = base.indirect ? base.link : offset
+		.atom = DW_OP_bregx, .number = base.slot,
+		.number2 = base.indirect ? base.link : offset
 	};
 	if (base.indirect) {
 		*op++ = (Dwarf_Op){ .atom = DW_OP_deref };
@@ -42,7 +43,8 @@ void st_plan_signal_frame(struct st_step *step, struct st_base base, u64 offset)
 	for (const struct st_reg_run *run = machine->runs; run->count; run++)
 		for (unsigned int i = 0; i < run->count; i++)
 			st_add_restore(step, run->slot + i,
-				       st_make_location(base, offset + (run->first + i) * word, true));
+				       st_make_location(base, offset + (run->first + i) * word,
+							true));
 	step->pc = st_make_location(base, offset + machine->pc * word, true);
 	step->cfa = st_make_location(base, 0, false);
 	step->signal = true;

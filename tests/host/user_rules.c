@@ -103,8 +103,9 @@ static void load_mapping_symbols(Elf *elf)
 	size_t i;
 
 	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
-		for (i = 0; header.sh_type == SHT_SYMTAB &&
-			    gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++) {
+		if (header.sh_type != SHT_SYMTAB)
+			continue;
+		for (i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++) {
 			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
 
 			if (name[0] == '$' && is_in_code(elf, &symbol))
@@ -117,12 +118,12 @@ static void load_mapping_symbols(Elf *elf)
 
 static Dwarf_Frame *find_frame(u32 offset)
 {
+	Dwarf_Addr address = offset - code.p_offset + code.p_vaddr;
 	Dwarf_Frame *frame;
 	size_t i;
 
 	for (i = 0; i < ARRAY_SIZE(tables); i++)
-		if (tables[i] && !dwarf_cfi_addrframe(tables[i],
-						      offset - code.p_offset + code.p_vaddr, &frame))
+		if (tables[i] && !dwarf_cfi_addrframe(tables[i], address, &frame))
 			return frame;
 	return NULL;
 }
@@ -151,11 +152,13 @@ static long saved_at(Dwarf_Frame *frame, int column)
 static enum outcome compare_column(const struct st_rule *rule, enum st_column column, long theirs,
 				   bool interrupted)
 {
-	if (rule->where[column] == ST_ON_STACK && theirs != 1 && theirs != 2)
+	bool we_save = rule->where[column] == ST_ON_STACK, they_save = theirs != 1 && theirs != 2;
+
+	if (we_save && they_save)
 		return rule->offset[column] - rule->offset[ST_COL_SP] == theirs ? SAME : WRONG;
 	if (rule->where[column] == ST_LOST)
 		return UNLIKE;
-	if ((rule->where[column] == ST_ON_STACK) == (theirs != 1 && theirs != 2))
+	if (we_save == they_save)
 		return SAME;
 	return interrupted ? UNLIKE : WRONG;
 }
@@ -327,7 +330,7 @@ int main(int argc, char **argv)
 		runs = falls_through(&insn) && (runs || !insn.is_nop);
 	}
 	for (addr = 0; addr < OUTCOMES; addr++)
-		printf("%s=%lu%c", outcome_names[addr], counts[addr], " \n"[addr == WRONG]);
+		printf("%s=%lu%c", outcome_names[addr], counts[addr], addr == WRONG ? '\n' : ' ');
 	dwarf_cfi_end(tables[0]);
 	dwarf_end(dwarf);
 	elf_end(debug);

@@ -22,6 +22,9 @@ RETURNS = re.compile(r"pc}| pc, \[sp\]")
 BUILDS = re.compile(r"v?push|(stmdb|stmfd|sub\S*) sp|str.*\[sp.*\]!|(add|mov)\S* (r7|fp), sp")
 RELEASES = re.compile(r"v?pop|(ldm\S*|add\S*|mov) sp|sub\S* sp, (r7|fp)|ldr.*\[sp\], ")
 
+# 32-bit PowerPC reads its PC by the first of these.
+SETS_LR = re.compile(r"(bcl|mtlr) ")
+
 Listing = list[tuple[int, str]]
 
 
@@ -103,6 +106,9 @@ def fault(image: Image, pc: int) -> str | None:
     if rule.calls_only:
         outside = is_in_prologue(image, rule, pc) or any(RELEASES.match(text) for _, text in moves)
         return "the exception table leaves out prologues and epilogues" if outside else None
+    if rule.returns == machine.lr and rule.returns not in (*rule.saved, *rule.moved):
+        if any(text.startswith("bcl") for _, text in last_writes(image, rule, pc, SETS_LR)[0]):
+            return "the rule has the return address in LR, which the code has overwritten"
     if rule.base != machine.sp:
         moves, _ = last_writes(image, rule, pc, machine.loads_fp)
     for earlier in (image.rule(address) for address, _ in moves):
