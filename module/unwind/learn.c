@@ -296,10 +296,11 @@ static bool begin_query(struct st_learner *learner, struct st_text *text, struct
 void st_learn_return(struct st_learner *learner, struct st_text *text, u32 addr,
 		     struct st_rule *rule)
 {
+	const struct st_query query = { .addr = addr };
 	struct st_user_insn call;
 	struct st_sequel sequel;
 
-	if (!begin_query(learner, text, (struct st_query){ .addr = addr }, rule))
+	if (!begin_query(learner, text, query, rule))
 		return;
 	if (!st_follows_user_call(&learner->flow.decoder, addr, &call)) {
 		st_find_coroutine_start(learner, rule);

@@ -76,7 +76,8 @@ static bool may_be_stack(const struct st_state *state, const struct st_abi *abi,
 {
 	return address.kind == ST_VAL_SUM &&
 	       (address.reg == abi->sp || address.reg == ST_MOVED_SP || is_fp(abi, address.reg) ||
-		abi->frame_scratch >> address.reg & 1 || st_comparable(address, state->regs[abi->sp]));
+		abi->frame_scratch >> address.reg & 1 ||
+		st_comparable(address, state->regs[abi->sp]));
 }
 
 static int find_slot(const struct st_state *state, union st_value address)
