@@ -49,12 +49,12 @@ done >>/tmp/stats 2>/dev/null"""
 
 RECORD = """set -e
 W=/sys/module/stopwatch/parameters
-[ ! -d $W ] || {{ echo 0 >$W/total; echo 0 >$W/longest; }}
+[ ! -d $W ] || for name in total longest over; do echo 0 >$W/$name; done
 cd /mnt/data
 ({client}) &
 stacktap record {options} -o /tmp/perf.data -- sh -ec {command} >/dev/null
 wait $!
-[ ! -d $W ] || {{ echo total $(cat $W/total); echo longest $(cat $W/longest); }}
+[ ! -d $W ] || for name in total longest over; do echo $name $(cat $W/$name); done
 cat /tmp/stats"""
 
 

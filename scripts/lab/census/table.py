@@ -9,7 +9,7 @@ from .record import EVENTS
 from .tally import Tally
 
 HEADS = ("Program", "Stacks", "Frames", "Whole", "Timer", "Calls", "Lost", "Judged", "Wrong",
-         "Reached", "Probe", "Threads", "Longest")
+         "Reached", "Probe", "Threads", "Longest", "Over")
 COMMONEST = 6
 
 
@@ -38,6 +38,7 @@ def row(name: str, tallies: Sequence[Tally]) -> list[str]:
         mean(sum(each.timed.get("total", 0) for each in tallies), hits),
         mean(sum(each.timed.get("threads", 0) for each in tallies), hits),
         f"{max(each.timed.get('longest', 0) for each in tallies):,}" if hits else "-",
+        f"{sum(each.timed.get('over', 0) for each in tallies) / hits:.2%}" if hits else "-",
     ]
 
 

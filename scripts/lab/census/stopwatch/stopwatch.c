@@ -10,10 +10,13 @@
 #include <linux/sched/clock.h>
 #include <linux/tracepoint.h>
 
+#define LONG_SAMPLE	20000
+
 static unsigned long long total;
-static unsigned long longest;
+static unsigned long longest, over;
 module_param(total, ullong, 0600);
 module_param(longest, ulong, 0600);
+module_param(over, ulong, 0600);
 
 static void *timer_function, *sampling_function;
 static unsigned long flags;
@@ -22,6 +25,7 @@ static u64 start;
 static void add(u64 time)
 {
 	total += time;
+	over += time > LONG_SAMPLE;
 	longest = max_t(unsigned long, longest, time);
 }
 
