@@ -52,13 +52,18 @@ def as_tuple(value):
     return (value,) if isinstance(value, str) else tuple(value)
 
 
-def provides(target, arch=None, bits=None, config=(), cpus=1, disk=False, traces=None):
+def version_of(target):
+    return tuple(map(int, re.findall(r"\d+", target.kernel.prepare().release)[:2]))
+
+
+def provides(target, arch=None, bits=None, config=(), cpus=1, disk=False, traces=None, since=()):
     """Interpret the arguments of a needs marker."""
     return ((arch is None or target.arch in as_tuple(arch))
             and bits in (None, target.bits)
             and traces in (None, target.traces)
             and target.cpus >= cpus
             and (target.disk or not disk)
+            and (not since or version_of(target) >= since)
             and all(option in target.kernel.prepare().config for option in as_tuple(config)))
 
 

@@ -13,6 +13,9 @@
 #define ST_UNWIND_REGS	37
 #define ST_NO_REG	0xff
 
+/* What lies further below SP is no dead frame of this stack. */
+#define ST_OTHER_STACK	0x800000
+
 /* In a code address. */
 #define ST_THUMB	1UL
 

@@ -9,9 +9,6 @@
 #define PSR_THUMB	BIT(5)
 #define PSR_FLAGS_SHIFT	28
 
-/* What lies further below SP is no dead frame of this stack. */
-#define OTHER_STACK	0x800000
-
 /* These are the same on every architecture. */
 #define NR_CLONE3	435
 #define CLONE_ARGS_SIZE	88
@@ -175,7 +172,7 @@ enum st_end st_unwind_step(struct st_unwind *unwind, const struct st_rule *rule,
 	if (rule->kind != ST_RULE_FRAME)
 		return cross_signal(unwind, base + rule->offset[ST_COL_SP], trace);
 	/* Go calls the vDSO on the thread's stack, with its frame pointer on the goroutine's. */
-	if (!rule->indirect && base && base + OTHER_STACK < unwind->sp)
+	if (!rule->indirect && base && base < unwind->sp && unwind->sp - base > ST_OTHER_STACK)
 		unwind->sp = base;
 	return leave_frame(unwind, rule, base);
 }

@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 
 from lab import host
+from programs import SIGNAL
 from tap import DIR, HIT, OTHER, printf
 
 COMMAND = host.CHECKOUT / "scripts/stacktap"

@@ -11,6 +11,9 @@ from views import assert_all
 DEVICE = "/sys/kernel/debug/fixture/device"
 WAKE_UPS = "awk '/^voluntary/ { print $2 }' /proc/$(pidof stacktap)/status"
 
+# On older kernels any munmap() may have been of code, so the next sample needs a new snapshot.
+TELLS_CODE_FROM_DATA = pytest.mark.needs(since=(6, 1))
+
 
 def assert_ends_are_counted(samples, stats):
     ends = [sample.user[-1].name for sample in samples if sample.user]
@@ -27,6 +30,7 @@ def test_the_first_and_only_sample_of_a_process_is_whole(tap, programs, mode):
     assert (stats["deferred"], stats["user_root"], stats["user_unfinished"]) == (1, 1, 0)
 
 
+@TELLS_CODE_FROM_DATA
 def test_a_deferred_stack_is_summed_with_one_that_the_probe_walked(tap, programs):
     folded, counters = tap.parts(f"""
         {insmod(events=SIGNAL, mode="count", comm="remap")}; {programs.add("loads")} remap 1000
@@ -62,7 +66,8 @@ def test_samples_that_outrun_the_worker_are_marked_and_counted(tap, programs):
     assert_ends_are_counted(samples, stats)
 
 
-@pytest.mark.parametrize("case, events", [("ping_pong", "sched:sched_switch"), ("remap", SIGNAL)])
+@pytest.mark.parametrize("case, events", [
+    ("ping_pong", "sched:sched_switch"), pytest.param("remap", SIGNAL, marks=TELLS_CODE_FROM_DATA)])
 def test_switches_and_mappings_of_data_leave_the_worker_asleep(tap, programs, case, events):
     entries, stats = tap.record(f"""
         {insmod(events=events, comm=case, buffer_kb=4096)}; {programs.add("loads")} {case} 2000

@@ -13,7 +13,7 @@ HEADERS := $(wildcard $(addprefix $(TOP)/,tests/host/*.h tests/host/include/*/*.
 # Each of these headers is made here, as one line that includes shim/kernel.h.
 SHIMMED := $(patsubst %,$(O)/include/%.h,asm/local stacktap/arch stacktap/compat user \
 	     $(addprefix linux/,atomic bitmap cpumask ctype fs hash jhash list log2 mutex parser \
-			 percpu ptrace rcupdate sched seq_file sizes slab string_helpers wait))
+			 percpu pgtable ptrace rcupdate sched seq_file sizes slab string_helpers wait))
 
 # These two come first, so that their headers stand in for the module's.
 STAND_INS := -I$(O)/include -I$(TOP)/tests/host/include

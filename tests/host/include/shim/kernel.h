@@ -38,6 +38,7 @@
 #define struct_size(ptr, array, count)	offsetof(typeof(*(ptr)), array[count])
 
 #define atomic_t		int
+#define pte_t			unsigned long
 #define local_t			long
 #define wait_queue_head_t	int
 
