@@ -416,6 +416,7 @@ const struct st_abi st_abi_arm = {
 	.pc = ST_PC,
 	.fp = { ST_R7, ST_R11 },
 	.psr = PSR,
+	.goroutine = 10,
 	.syscall_reg = ST_R7,
 	.arg0 = 0,
 	.nr_exit = 1,

@@ -318,6 +318,7 @@ const struct st_abi st_abi_arm64 = {
 	.pc = PC,
 	.fp = { FP, ST_NO_REG },
 	.psr = ST_NO_REG,
+	.goroutine = 28,
 	.red_zone = 16,		/* Go keeps x29 just below SP */
 	.syscall_reg = 8,
 	.arg0 = 0,

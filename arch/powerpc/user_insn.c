@@ -361,6 +361,7 @@ const struct st_abi st_abi_ppc32 = {
 const struct st_abi st_abi_ppc64 = {
 	POWERPC_ABI,
 	.word_size = 8,
+	.goroutine = 30,
 	.red_zone = 288,
 	.sigframes = { { .nr = 172, .offset = 232 } },
 };

@@ -11,6 +11,7 @@
 #include <stacktap/selftest.h>
 #include <stacktap/source.h>
 #include <stacktap/store.h>
+#include <stacktap/user.h>
 #include <stacktap/version.h>
 
 static struct dentry *directory;
@@ -36,6 +37,13 @@ static int show_version(struct seq_file *seq)
 	return 0;
 }
 
+static int show_memory(struct seq_file *seq)
+{
+	seq_printf(seq, "unwind_rule_bytes %zu\n", st_rules_bytes());
+	seq_printf(seq, "stack_copy_bytes %zu\n", st_pool_bytes());
+	return 0;
+}
+
 /* A sample may yet be lost on its way into the sums. */
 static int show_stats(struct seq_file *seq)
 {
@@ -51,6 +59,7 @@ static const struct report {
 	{ "available_events", st_events_show },
 	{ "build_ids", st_build_ids_show },
 	{ "last_error", show_last_error },
+	{ "memory", show_memory },
 	{ "selftest", st_selftest_show },
 	{ "stats", show_stats },
 	{ "version", show_version },

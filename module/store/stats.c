@@ -165,7 +165,5 @@ int st_stats_show(struct seq_file *seq)
 	seq_printf(seq, "skipped_ticks %llu\n", sum.skipped_ticks);
 	seq_printf(seq, "stored_bytes %llu\n", st_store_bytes());
 	seq_printf(seq, "deferred %llu\n", sum.deferred);
-	seq_printf(seq, "unwind_rule_bytes %zu\n", st_rules_bytes());
-	seq_printf(seq, "stack_copy_bytes %zu\n", st_pool_bytes());
 	return 0;
 }

@@ -57,7 +57,7 @@ static void begin_path(struct st_flow *flow, u32 addr)
 	flow->path.pc = addr;
 	flow->path.it_state = flow->decoder.it_state;
 	flow->path.assumed = ST_COND_ALWAYS;
-	flow->path.returned = false;
+	flow->path.returned_to = 0;
 	flow->path.leaving = false;
 	flow->path.from = ST_NO_NODE;
 	flow->phase = ST_PATH_FETCH;
@@ -147,11 +147,19 @@ bool st_flow_sp_differs(const struct st_flow *flow, unsigned int node)
 	return first != now && first != ANY_SP && now != ANY_SP;
 }
 
-static bool pushes(const struct st_abi *abi, const struct st_user_insn *insn)
+/*
+ * A frame that is made just after a call shows that the call never returns, even if LR is not
+ * saved.  But with no padding in between, SP may only make room for the next call's arguments.
+ */
+static bool begins_next_function(const struct st_flow *flow)
 {
+	const struct st_user_insn *insn = &flow->insn;
+	unsigned int sp = flow->abi->sp;
+
 	if (insn->op == ST_DO_ADD)
-		return insn->rd == abi->sp && insn->rn == abi->sp && insn->imm < 0;
-	return insn->op == ST_DO_STORE && insn->rn == abi->sp && insn->writeback < 0;
+		return insn->rd == sp && insn->rn == sp && insn->imm < 0 &&
+		       flow->path.pc != flow->path.returned_to;
+	return insn->op == ST_DO_STORE && insn->rn == sp && insn->writeback < 0;
 }
 
 /* ST_FLOW_END stands for no event here.  A path that is leaving has no nodes of its own. */
@@ -179,10 +187,10 @@ static enum st_flow_event fetch(struct st_flow *flow)
 	flow->decoder.it_state = path->it_state;
 	st_decode(&flow->decoder, path->pc, &flow->insn);
 	path->it_state = flow->decoder.it_state;
-	/* The call never returns, and this is the next function, though it may not save LR. */
-	if (path->returned && pushes(flow->abi, &flow->insn))
+	if (path->returned_to && begins_next_function(flow))
 		return ST_FLOW_END;
-	path->returned &= flow->insn.is_nop;
+	if (!flow->insn.is_nop)
+		path->returned_to = 0;
 	note_literal(flow, flow->insn.target, flow->insn.literal_size);
 	flow->phase = ST_PATH_EXECUTE;
 	if (path->leaving)
@@ -224,7 +232,7 @@ static void pass_call(struct st_flow *flow)
 {
 	st_state_return(&flow->path.state, flow->abi);
 	flow->path.calls++;
-	flow->path.returned = true;
+	flow->path.returned_to = flow->path.pc;
 	flow->path.assumed = ST_COND_ALWAYS;
 	if (flow->queued) {
 		fork_path(flow, true);

@@ -25,11 +25,11 @@ enum st_flow_event {
 
 struct st_path {
 	u32 pc;
+	u32 returned_to;	/* from a call, if only padding has followed; or 0 */
 	u16 from;		/* the last node on it */
 	u16 calls;		/* that it has taken to return */
 	u8 it_state;
 	u8 assumed;		/* an ARM condition that holds, or ST_COND_ALWAYS */
-	bool returned;		/* from a call, and only padding has followed */
 	bool leaving;		/* it moved SP under that condition, so it must jump next */
 	struct st_state state;
 };

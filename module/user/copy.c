@@ -5,6 +5,7 @@
  * All CPUs share the pool, and the worker frees copies in any order.  So it is a bitmap of
  * 2 KB units.  A copy lies within one word of the bitmap, and one cmpxchg() allocates it.
  */
+#include <linux/log2.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
 #include <linux/vmalloc.h>
@@ -93,15 +94,28 @@ static struct st_range outer_part(unsigned long low, unsigned long top)
 	return (struct st_range){ top - min_t(unsigned long, top - low, OUTER_PART), top };
 }
 
+/* The top of the goroutine's stack, or 0.  In any other program the register may hold anything. */
+static unsigned long goroutine_top(struct st_user *user, const struct st_unwind *unwind)
+{
+	const struct st_abi *abi = unwind->abi;
+	unsigned long g = user->registers[abi->goroutine], low, high;
+
+	if (!abi->goroutine || !IS_ALIGNED(g, abi->word_size) ||
+	    !st_user_load(user, g, &low, abi->word_size) ||
+	    !st_user_load(user, g + abi->word_size, &high, abi->word_size))
+		return 0;
+	return low <= unwind->sp && unwind->sp < high && is_power_of_2(high - low) ? high : 0;
+}
+
 /*
  * Choose what to copy, from @low up.  Returns whether that is all of the live stack.
  * Thread libraries put the thread pointer just above the stack.  A signal handler on a
  * stack of its own returns to the thread's, of which only the top is known.
  */
-static bool choose_parts(struct st_user *user, unsigned long low, unsigned long sp,
+static bool choose_parts(struct st_user *user, const struct st_unwind *unwind, unsigned long low,
 			 struct st_range *inner, struct st_range *outer)
 {
-	unsigned long top = st_user_thread_pointer(user->regs);
+	unsigned long top = st_user_thread_pointer(user->regs), sp = unwind->sp;
 	const struct task_struct *task = current;
 
 	*outer = (struct st_range){};
@@ -113,9 +127,11 @@ static bool choose_parts(struct st_user *user, unsigned long low, unsigned long 
 		return false;
 	}
 
-	if (st_range_holds(&user->stack, sp, 0)) {
+	if (st_range_holds(&user->stack, sp, 0))
 		top = user->stack.high;
-	} else if (top - sp > MAX_THREAD_STACK) {
+	else
+		top = goroutine_top(user, unwind) ?: top;
+	if (top - sp > MAX_THREAD_STACK && !st_range_holds(&user->stack, sp, 0)) {
 		*inner = (struct st_range){ low, low + st_user_readable(user, low, MAX_STACK) };
 		return range_size(inner) < MAX_STACK;
 	}
@@ -162,7 +178,7 @@ struct st_copy *st_copy_stack(struct st_user *user, const struct st_unwind *unwi
 	struct st_copy *copy;
 	bool whole;
 
-	whole = choose_parts(user, lowest_live(user, unwind), unwind->sp, &inner, &outer);
+	whole = choose_parts(user, unwind, lowest_live(user, unwind), &inner, &outer);
 	copy = alloc_copy(sizeof(*copy) + range_size(&inner) + range_size(&outer));
 	if (!copy)
 		return NULL;

@@ -95,18 +95,16 @@ void st_handle_submit(struct st_handle *handle)
 	smp_store_release(&queue->head, queue->head + 1);
 }
 
-static struct st_handle *alloc_spare(enum st_handle_type type, gfp_t gfp)
+/* A request holds a process's memory, so it must be taken, and this allocation is small. */
+static struct st_handle *alloc_spare(enum st_handle_type type)
 {
-	struct st_handle *handle = kzalloc(sizes[type], gfp);
+	struct st_handle *handle = kzalloc(sizes[type], GFP_KERNEL | __GFP_NOFAIL);
 
-	if (handle) {
-		handle->type = type;
-		handle->since = jiffies;
-	}
+	handle->type = type;
+	handle->since = jiffies;
 	return handle;
 }
 
-/* The request holds a process's memory, so it must be taken, and the allocation is small. */
 static void take_from(struct queue *queue, enum st_handle_type type, struct list_head *list)
 {
 	/* Pairs with the release in st_handle_submit(). */
@@ -116,7 +114,7 @@ static void take_from(struct queue *queue, enum st_handle_type type, struct list
 		struct st_handle **slot = &queue->slots[queue->tail % QUEUE_SIZE];
 
 		list_add_tail(&(*slot)->node, list);
-		*slot = alloc_spare(type, GFP_KERNEL | __GFP_NOFAIL);
+		*slot = alloc_spare(type);
 		/* Pairs with the acquire in st_handle_prepare(). */
 		smp_store_release(&queue->tail, queue->tail + 1);
 	}
@@ -259,11 +257,8 @@ static int fill_queue(struct queue *queue, enum st_handle_type type)
 	queue->slots = kcalloc(QUEUE_SIZE, sizeof(*queue->slots), GFP_KERNEL);
 	if (!queue->slots)
 		return -ENOMEM;
-	for (i = 0; i < QUEUE_SIZE; i++) {
-		queue->slots[i] = alloc_spare(type, GFP_KERNEL);
-		if (!queue->slots[i])
-			return -ENOMEM;
-	}
+	for (i = 0; i < QUEUE_SIZE; i++)
+		queue->slots[i] = alloc_spare(type);
 	return 0;
 }
 

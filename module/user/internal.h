@@ -194,6 +194,25 @@ static __always_inline bool st_user_may_read(struct st_user *user, unsigned long
 	       st_user_move_window(user, addr);
 }
 
+/* Read an aligned word of the program's.  In the probe. */
+static __always_inline bool st_user_load(struct st_user *user, unsigned long addr,
+					 unsigned long *word, unsigned int word_size)
+{
+	u32 narrow;
+
+	if (!st_user_may_read(user, addr))
+		return false;
+	if (word_size == sizeof(long)) {
+		st_load_user(*word, (unsigned long __user *)addr, fault);
+	} else {
+		st_load_user(narrow, (u32 __user *)addr, fault);
+		*word = narrow;
+	}
+	return true;
+fault:
+	return false;
+}
+
 /* copy.c */
 
 #define ST_COPY_PARTS	2

@@ -54,31 +54,13 @@ struct cursor {
 	unsigned long fp1_at;
 };
 
-static __always_inline bool load(struct st_user *user, unsigned long addr, unsigned long *word,
-				 unsigned int word_size)
-{
-	u32 narrow;
-
-	if (!st_user_may_read(user, addr))
-		return false;
-	if (word_size == sizeof(long)) {
-		st_load_user(*word, (unsigned long __user *)addr, fault);
-	} else {
-		st_load_user(narrow, (u32 __user *)addr, fault);
-		*word = narrow;
-	}
-	return true;
-fault:
-	return false;
-}
-
 static bool read_live(struct st_unwind *unwind, unsigned long addr, unsigned long *word)
 {
 	struct st_user *user = container_of(unwind, struct walker, unwind)->user;
 	unsigned int size = unwind->abi->word_size;
 	u32 narrow;
 
-	if (load(user, addr, word, size))
+	if (st_user_load(user, addr, word, size))
 		return true;
 	if (!st_user_may_read(user, addr) ||
 	    !st_user_copy_old(size == sizeof(long) ? (void *)word : &narrow, addr, size))
@@ -186,7 +168,7 @@ static __always_inline bool step(struct walker *walker, struct st_user *user, st
 	if (interrupted && entry->pc_place == IN_LR)
 		pc = word_size == sizeof(u32) ? (u32)unwind->regs[unwind->abi->lr] :
 						unwind->regs[unwind->abi->lr];
-	else if (unlikely(!load(user, sp + entry->pc_place, &pc, word_size)))
+	else if (unlikely(!st_user_load(user, sp + entry->pc_place, &pc, word_size)))
 		return false;
 
 	if (entry->fp_place[0] != UNCHANGED)
@@ -334,7 +316,8 @@ enum st_end st_user_walk(struct st_user *user, struct st_trace *trace)
 	walker->user = user;
 	user->old_page = 0;
 	unwind->abi = st_user_abi(user->regs);
-	end = st_unwind_start(unwind, st_user_unwind_regs(user->regs, walker->regs));
+	user->registers = st_user_unwind_regs(user->regs, walker->regs);
+	end = st_unwind_start(unwind, user->registers);
 	if (unlikely(end != ST_GO_ON))
 		return end;
 	if (unlikely(!user->handle || !st_handle_is_done(user->handle)))

@@ -42,7 +42,7 @@ END
 exit"""
 
 # This comes before "record" ends, which clears the counters and stops the worker.
-READ_COUNTERS = """cat /sys/kernel/debug/stacktap/stats >/tmp/stats
+READ_COUNTERS = """cd /sys/kernel/debug/stacktap; cat stats memory >/tmp/stats
 for pid in $(pidof stacktap); do
     [ -e /proc/$pid/exe ] || ! read -r time _ </proc/$pid/schedstat || echo threads $time
 done >>/tmp/stats 2>/dev/null"""
