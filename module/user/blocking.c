@@ -33,6 +33,7 @@ struct last_user {
 
 static struct workqueue_struct *workqueue;
 static struct fetch fetches[MAX_FETCHES];
+static atomic_t fetches_ended;
 
 /* A kernel thread's last reference to a file is otherwise dropped a tick later. */
 static void put_mm_and_files(struct mm_struct *mm)
@@ -88,6 +89,13 @@ static void run_fetch(struct work_struct *work)
 	fetch->ended = jiffies;
 	/* Pairs with the acquire in claim_fetch(), after which the slot may be reused. */
 	smp_store_release(&fetch->busy, false);
+	atomic_inc_return_release(&fetches_ended);
+}
+
+unsigned int st_fetches_ended(void)
+{
+	/* Pairs with the release in run_fetch(), so the fetches that are counted are not busy. */
+	return atomic_read_acquire(&fetches_ended);
 }
 
 /* An owner has one fetch at a time, so that a dead server cannot fill the slots with one file. */
@@ -99,7 +107,7 @@ static struct fetch *claim_fetch(const void *owner, u64 pos)
 		/* Pairs with the release in run_fetch(). */
 		if (smp_load_acquire(&fetch->busy)) {
 			if (fetch->owner == owner)
-				return ERR_PTR(-EAGAIN);
+				return ERR_PTR(-EINPROGRESS);
 			continue;
 		}
 		if (fetch->owner == owner && fetch->pos == pos &&
@@ -109,7 +117,7 @@ static struct fetch *claim_fetch(const void *owner, u64 pos)
 			oldest = fetch;
 	}
 	if (!oldest)
-		return ERR_PTR(-EAGAIN);
+		return ERR_PTR(-EINPROGRESS);
 	oldest->owner = owner;
 	oldest->pos = pos;
 	oldest->busy = true;
@@ -124,7 +132,7 @@ int st_fetch_file(struct file *file, u64 pos)
 		return PTR_ERR(fetch);
 	fetch->file = get_file(file);
 	queue_work(workqueue, &fetch->work);
-	return -EAGAIN;
+	return -EINPROGRESS;
 }
 
 int st_fetch_memory(struct mm_struct *mm, unsigned long addr)
@@ -137,7 +145,7 @@ int st_fetch_memory(struct mm_struct *mm, unsigned long addr)
 	fetch->mm = mm;
 	mmget(mm);
 	queue_work(workqueue, &fetch->work);
-	return -EAGAIN;
+	return -EINPROGRESS;
 }
 
 /* Until a process's memory is put, its program can be neither rewritten nor unmounted. */

@@ -46,13 +46,17 @@ static int get_rule(const struct st_snapshot *snapshot, struct st_rule *rule)
 }
 
 /* Returns how the walk ended, or ST_GO_ON if it would have to wait. */
-static enum st_end unwind_copy(const struct st_walk *walk, struct st_trace *trace)
+static enum st_end unwind_copy(struct st_walk *walk, struct st_trace *trace)
 {
 	const struct st_snapshot *snapshot = walk->maps->snapshot;
 	struct st_unwind *unwind = &finisher->unwind;
 	enum st_end end = ST_GO_ON;
 	struct st_rule rule;
 	int err;
+
+	if (walk->awaits_fetch && walk->fetches_ended == st_fetches_ended())
+		return ST_GO_ON;
+	walk->fetches_ended = st_fetches_ended();
 
 	finisher->copy = walk->copy;
 	*unwind = walk->copy->unwind;
@@ -62,7 +66,8 @@ static enum st_end unwind_copy(const struct st_walk *walk, struct st_trace *trac
 
 	while (end == ST_GO_ON) {
 		err = get_rule(snapshot, &rule);
-		if (err == -EAGAIN)
+		walk->awaits_fetch = err == -EINPROGRESS;
+		if (err == -EAGAIN || err == -EINPROGRESS)
 			return ST_GO_ON;
 		if (err == -ESTALE)
 			WRITE_ONCE(walk->maps->outdated, true);

@@ -62,6 +62,8 @@ struct st_walk {
 	struct st_handle handle;
 	struct st_maps *maps;
 	struct st_copy *copy;		/* until the worker is done */
+	bool awaits_fetch;
+	unsigned int fetches_ended;	/* before its last try */
 	struct st_tail tail;
 };
 
@@ -245,8 +247,8 @@ void st_pool_stop(void);
 
 /*
  * Learn the rule for @site, which lies in @mapping of @mm, and keep it if the file allows.
- * Returns -EAGAIN if the code cannot be read without waiting, -EFAULT if it cannot be
- * read at all, and -ESTALE if it is no longer what the snapshot says.
+ * Returns -EAGAIN if the mmap lock is busy, -EINPROGRESS if the code is being fetched,
+ * -EFAULT if it cannot be read at all, and -ESTALE if it is not what the snapshot says.
  */
 int st_code_learn(struct mm_struct *mm, const struct st_mapping *mapping,
 		  const struct st_site *site, const struct st_unwind *unwind, struct st_rule *rule);
@@ -264,10 +266,12 @@ void st_finish_stop(void);
 
 /*
  * Have the page at @pos of @file read in, or that at @addr of @mm faulted in.  Returns
- * -EAGAIN while that is under way, and -EFAULT if it has been done and did not help.
+ * -EINPROGRESS until that is over, and -EFAULT if it has been done and did not help.
  */
 int st_fetch_file(struct file *file, u64 pos);
 int st_fetch_memory(struct mm_struct *mm, unsigned long addr);
+/* After -EINPROGRESS, it is no use to ask again until this count has changed.  Any context. */
+unsigned int st_fetches_ended(void);
 /* As mmput(), but a workqueue tears the address space down if this was its last user. */
 void st_mmput(struct mm_struct *mm);
 int st_blocking_start(void);

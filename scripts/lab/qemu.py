@@ -28,7 +28,8 @@ class Options:
 def processors(built: Built, options: Options) -> list[str]:
     if options.icount:
         # C-SKY's machine does not start with a second CPU.
-        return ["-icount", "shift=0,sleep=off", "-smp", "1" if built.target.arch == "csky" else "2"]
+        count = 1 if built.target.arch == "csky" else 2
+        return ["-icount", "shift=0,sleep=off", "-smp", str(count)]
     return ["-smp", str(options.cpus or built.target.cpus)]
 
 

@@ -57,6 +57,9 @@ wait $!
 [ ! -d $W ] || for name in total longest over; do echo $name $(cat $W/$name); done
 cat /tmp/stats"""
 
+# The host decides how long a read from the disk takes, and walks pile up meanwhile.
+READ_CODE = "find /mnt -type f '(' -path '*/bin/*' -o -name '*.so*' ')' | xargs cat >/dev/null"
+
 
 def stopwatch(built: Built) -> bytes:
     tree = build.directory(f"stopwatch-{built.target.name}")
@@ -80,12 +83,17 @@ def run(guest: Guest, userland: Userland, program: Program, kind: str, place: Pa
 
 
 def record(built: Built, userland: Userland, disk: Path, programs: Sequence[Program],
-           passes: Sequence[str], place: Path) -> None:
-    """Each pass loads the module afresh, so it starts with no rule."""
+           passes: Sequence[str], place: Path, cached: bool) -> None:
+    """Each pass loads the module afresh, so it starts with no rule.
+
+    If cached, the programs' code is in the page cache from the start.
+    """
     place.mkdir(parents=True, exist_ok=True)
     roomy = replace(built, target=replace(built.target, memory_mb=MEMORY_MB))
     with closing(Guest(roomy, qemu.Options(icount=True, disk=disk / "disk.img"))) as guest:
         guest.run(SET_UP)
+        if cached:
+            guest.run(READ_CODE, timeout=TIMEOUT)
         shell = "/usr/bin/dash" if userland.is_debians else "sh"
         (place / "vdso").write_bytes(guest.run(f"{shell} -c {shlex.quote(COPY_VDSO)}").stdout)
         for kind in passes:

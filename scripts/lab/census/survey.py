@@ -46,7 +46,8 @@ class Survey:
         for program in chosen:
             for old in self.captures.glob(f"{program.name}.*"):
                 old.unlink()
-        record.record(build.build(self.target), self.userland, made, chosen, passes, self.captures)
+        record.record(build.build(self.target), self.userland, made, chosen, passes, self.captures,
+                      cached=self.short)
 
     def images(self) -> Images:
         if not self.captures.exists():
