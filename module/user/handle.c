@@ -250,16 +250,20 @@ void st_handles_collect(void)
 	mutex_unlock(&evict_lock);
 }
 
-static int fill_queue(struct queue *queue, enum st_handle_type type)
+void st_handles_fill(void)
 {
-	unsigned int i;
+	unsigned int cpu, type, i;
 
+	for_each_possible_cpu(cpu)
+		for (type = 0; type < ST_HANDLE_TYPES; type++)
+			for (i = 0; i < QUEUE_SIZE; i++)
+				per_cpu(queues[type], cpu).slots[i] = alloc_spare(type);
+}
+
+static int alloc_queue(struct queue *queue)
+{
 	queue->slots = kcalloc(QUEUE_SIZE, sizeof(*queue->slots), GFP_KERNEL);
-	if (!queue->slots)
-		return -ENOMEM;
-	for (i = 0; i < QUEUE_SIZE; i++)
-		queue->slots[i] = alloc_spare(type);
-	return 0;
+	return queue->slots ? 0 : -ENOMEM;
 }
 
 static void free_queue(struct queue *queue)
@@ -279,7 +283,7 @@ int st_handles_start(const struct st_user_ops *ops)
 	budget.shrink = ops->shrink;
 	for_each_possible_cpu(cpu)
 		for (type = 0; type < ST_HANDLE_TYPES; type++)
-			if (fill_queue(&per_cpu(queues[type], cpu), type))
+			if (alloc_queue(&per_cpu(queues[type], cpu)))
 				return -ENOMEM;
 	return 0;
 }

@@ -101,6 +101,8 @@ void st_handles_take(enum st_handle_type type, struct list_head *list);
 void st_handle_retire(struct st_handle *handle);
 /* Free the handles that have no reference left, and evict if that is due. */
 void st_handles_collect(void);
+/* Give each CPU its first spares.  This cannot fail. */
+void st_handles_fill(void);
 int st_handles_start(const struct st_user_ops *ops);
 void st_handles_stop(void);
 /* Allocate within the budget of st_user_set_budget(), or return NULL. */

@@ -6,6 +6,7 @@
  * cannot be unmounted.  So the worker is a real-time thread, and snapshots go before
  * walks.  A request that would have to wait is parked, and tried again after a nap.
  */
+#include <linux/completion.h>
 #include <linux/hrtimer.h>
 #include <linux/kthread.h>
 #include <linux/sched.h>
@@ -196,8 +197,10 @@ static void sleep(void)
 	WRITE_ONCE(worker.asleep, false);
 }
 
-static int worker_main(void *unused)
+static int worker_main(void *started)
 {
+	st_handles_fill();
+	complete(started);
 	while (!kthread_should_stop()) {
 		worker.charged_at = ktime_get_ns();
 		/* Pairs with the barrier in is_idle(): this comes before any request is taken. */
@@ -251,13 +254,14 @@ static int start_parts(const struct st_user_ops *ops)
 
 struct task_struct *st_user_start(const struct st_user_ops *ops)
 {
+	DECLARE_COMPLETION_ONSTACK(started);
 	struct task_struct *task;
 	int err;
 
 	if (worker.task)
 		return worker.task;
 	err = start_parts(ops);
-	task = err ? ERR_PTR(err) : kthread_create(worker_main, NULL, KBUILD_MODNAME);
+	task = err ? ERR_PTR(err) : kthread_create(worker_main, &started, KBUILD_MODNAME);
 	if (IS_ERR(task)) {
 		stop_parts();
 		return task;
@@ -268,6 +272,7 @@ struct task_struct *st_user_start(const struct st_user_ops *ops)
 	worker.paid_until = 0;
 	sched_set_fifo_low(task);
 	wake_up_process(task);
+	wait_for_completion(&started);
 	/* This probe has no exact type, and all works without it. */
 	worker.watches_exits = num_possible_cpus() == 1 && !st_tracepoints_obstacle() &&
 			       !st_tracepoint_hook("sched_process_exit", wake_at_exit);

@@ -289,7 +289,7 @@ def test_summary_counts_what_went_wrong_and_says_what_to_do(tap):
 @on_one_target
 def test_summary_advises_only_what_would_help_a_user_walk(tap, programs):
     record = f"status stacktap record -e {SIGNAL} -- {programs.add('loads')}"
-    flooded, again, junk = play(tap, f"insmod stacktap.ko; {record} flood 1000",
+    flooded, again, junk = play(tap, f"{record} flood 1000",
                                 f"{record} remap 1000", f"{record} junk 100 /tmp/junk")
     assert "record again" in flooded and "dwarf" not in flooded
     assert "0 user walks stopped early" in again and "record again" not in again
