@@ -68,7 +68,7 @@ static const char *hazard_of(const struct kprobe *kp)
 {
 	/* Any code may call these without naming them, and the kernel's blacklist has none. */
 	static const char * const unseen[] = {
-		"*asan_*", "*memset", "__*memset*", "*preempt_schedule_notrace",
+		"*asan_*", "*memset", "__*memset*", "*preempt_schedule_notrace", "rcu_is_watching",
 	};
 	unsigned int i;
 

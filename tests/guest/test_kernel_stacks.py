@@ -6,7 +6,8 @@ import pytest
 from stacks import after, assert_sound, assert_whole, interrupted, is_entry, is_syscall
 from tap import TRACING
 
-SCHEDULERS = ("schedule", "preempt_schedule", "do_task_dead", "__cond_resched", "_cond_resched")
+SCHEDULERS = ("schedule", "preempt_schedule", "do_task_dead", "__cond_resched", "_cond_resched",
+              "rt_mutex_schedule")
 
 BLOCKED_READ = "dd of=/dev/null count=1 status=none <&3 & until_asleep $! dd; echo >&3; wait $!"
 

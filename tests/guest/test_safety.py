@@ -20,7 +20,7 @@ FAIL_ALLOCATIONS = """
 
 # The objects that run when a probe is hit.
 SAMPLING_PATH = ("arch/*/*.o", "module/sample/*.o", "module/store/wake.o",
-                 *(f"module/user/{name}.o" for name in ("copy", "mm", "walk", "worker")),
+                 *(f"module/user/{name}.o" for name in ("copy", "memory", "mm", "walk", "worker")),
                  "module/source/offcpu.o", "module/source/timer.o")
 
 
