@@ -13,9 +13,6 @@
 #define ST_UNWIND_REGS	37
 #define ST_NO_REG	0xff
 
-/* What lies further below SP is no dead frame of this stack. */
-#define ST_OTHER_STACK	0x800000
-
 /* In a code address. */
 #define ST_THUMB	1UL
 
@@ -98,6 +95,7 @@ struct st_unwind {
 	/* Read one aligned word of the program's size from its stack, or fail. */
 	bool (*read)(struct st_unwind *unwind, unsigned long addr, unsigned long *word);
 	unsigned long pc_mask;		/* takes the signature off a return address */
+	struct st_range goroutine;	/* its stack, which the walk may go down to; or empty */
 
 	unsigned long pc;		/* bit 0 is set in Thumb code */
 	unsigned long sp;
@@ -108,7 +106,7 @@ struct st_unwind {
 
 /*
  * Start at the interrupted PC of @regs, which the caller adds to the trace.  The first
- * three fields of @unwind are set.  Returns ST_GO_ON, or ST_END_ROOT for a new thread
+ * four fields of @unwind are set.  Returns ST_GO_ON, or ST_END_ROOT for a new thread
  * that has yet to call anything.  Any context.
  */
 enum st_end st_unwind_start(struct st_unwind *unwind, const unsigned long *regs);

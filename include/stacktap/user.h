@@ -21,7 +21,6 @@ struct task_struct;
  */
 struct st_user {
 	const struct pt_regs *regs;
-	const unsigned long *registers;	/* the same by perf's numbers, during a walk */
 	struct st_range stack;		/* the main one, up to the program's arguments */
 	struct st_range window;		/* the latest range that was found to be normal memory */
 	unsigned long opened;		/* from st_user_open() */

@@ -65,6 +65,7 @@ struct st_body {
 	bool has_frame;			/* with LR in it, at some call or the end of a path */
 	bool reached;			/* the query, whose state is in @at_query */
 	bool switches;			/* with a frame, whose state is in @at_switch */
+	bool saves_in_cases;		/* LR is not in that frame yet */
 	bool cut;
 };
 
@@ -81,11 +82,18 @@ unsigned int st_prologue_agrees(struct st_learner *learner, u32 start, const str
 /* After st_search_body(): whether the query leads into that function as a case of its switch. */
 bool st_search_case(struct st_learner *learner);
 
+/* The same for a function that has yet to save LR there.  If so, @sequel gets the rule. */
+bool st_search_to_switch(struct st_learner *learner, const struct st_body *body,
+			 struct st_sequel *sequel);
+
 /* Each of these gives @rule if it finds the query to be such a place. */
 bool st_find_signal_frame(struct st_learner *learner, struct st_rule *rule);
 bool st_find_coroutine_start(struct st_learner *learner, struct st_rule *rule);
 bool st_find_program_start(struct st_learner *learner, struct st_rule *rule);
 bool st_find_stack_switch(struct st_learner *learner, struct st_rule *rule);
+
+/* Whether a new thread may run the code after the query too, with its parent's LR. */
+bool st_may_follow_clone(struct st_learner *learner);
 
 /*
  * Give the rule of an interrupted PC whose state is @at_query, and hand those of the code

@@ -80,6 +80,7 @@ static void update_rule(struct survey *survey, struct st_flow *flow)
 static void add_node(struct survey *survey, struct st_flow *flow)
 {
 	bool shared = flow->path.assumed != ST_COND_ALWAYS && flow->insn.cond != ST_COND_ALWAYS;
+	bool cloned = flow->node && flow->path.state.new_stack;
 	struct st_ranges *ranges = survey->ranges;
 
 	if (survey->stale || flow->path.from != flow->node - 1)
@@ -87,7 +88,7 @@ static void add_node(struct survey *survey, struct st_flow *flow)
 	survey->stale = may_change_rule(flow->abi, &flow->insn, &ranges->rules[survey->rule]);
 	ranges->nodes[ranges->nr_nodes++] = (struct st_range_node){
 		.addr = flow->path.pc & ~ST_THUMB,
-		.rule = shared ? NO_RULE : survey->rule,
+		.rule = shared || cloned ? NO_RULE : survey->rule,
 		.size = flow->insn.size,
 	};
 }
@@ -176,6 +177,6 @@ void st_learn_ranges(struct st_learner *learner, struct st_function *function,
 	    (dynamic == function->dynamic || !survey_once(learner, function)))
 		return;
 	*rule = ranges->rules[ranges->nodes[0].rule];
-	if (text->found)
+	if (text->found && !st_may_follow_clone(learner))
 		report(ranges, text);
 }

@@ -13,6 +13,8 @@
 #define START_INSNS		128
 /* What an instruction that changes the stack works with is set up no further before it. */
 #define OPERAND_INSNS		12
+/* The parent and the child of clone() have parted by then. */
+#define CLONE_INSNS		4
 /* setcontext() has loaded SP by then. */
 #define CONTEXT_INSNS		512
 /* It loads every register that a callee must keep, and no ABI has fewer. */
@@ -59,6 +61,17 @@ static bool returns_from_signal(struct st_flow *flow, u32 addr, unsigned int ins
 	return false;
 }
 
+/* 64-bit PowerPC starts a signal in its trampoline, which calls the handler. */
+static bool is_before_handler(struct st_flow *flow, u32 addr, struct st_rule *rule)
+{
+	struct st_user_insn call;
+
+	st_decoder_seek(&flow->decoder, addr);
+	st_decode(&flow->decoder, addr, &call);
+	return call.op == ST_DO_CALL && !call.target &&
+	       returns_from_signal(flow, addr + call.size, TRAMPOLINE_INSNS, rule);
+}
+
 /*
  * During the system call the PC is past the trampoline, where other code may begin.  Only
  * the call's number can tell the two apart.
@@ -77,7 +90,9 @@ bool st_find_signal_frame(struct st_learner *learner, struct st_rule *rule)
 			return true;
 		}
 	}
-	return returns_from_signal(flow, learner->query.addr, TRAMPOLINE_INSNS, rule);
+	addr = learner->query.addr;
+	return returns_from_signal(flow, addr, TRAMPOLINE_INSNS, rule) ||
+	       (learner->query.interrupted && is_before_handler(flow, addr, rule));
 }
 
 /*
@@ -202,6 +217,27 @@ bool st_find_stack_switch(struct st_learner *learner, struct st_rule *rule)
 		if (st_has_set_limits(state) ||
 		    (state->new_stack && addr - start <= START_SIZE / 2))
 			return set_kind(rule, ST_RULE_ROOT);
+	}
+	return false;
+}
+
+bool st_may_follow_clone(struct st_learner *learner)
+{
+	struct st_flow *flow = &learner->flow;
+	struct st_user_insn insn = {};
+	u32 addr = learner->query.addr;
+	unsigned int i;
+
+	for (i = 0; addr && i < CLONE_INSNS && insn.op != ST_DO_SYSCALL; i++)
+		addr = st_decode_before(&flow->decoder, addr, &insn);
+	if (insn.op != ST_DO_SYSCALL)
+		return false;
+	for (i = 1; addr && i <= OPERAND_INSNS; i++) {
+		addr = st_decode_before(&flow->decoder, addr, &insn);
+		st_flow_start(flow, addr, i + 2);
+		while (st_flow_next(flow))
+			if (flow->path.state.new_stack)
+				return true;
 	}
 	return false;
 }

@@ -200,30 +200,36 @@ bool st_make_user_rule(const struct st_function *function, const struct st_state
 	return false;
 }
 
-bool st_rule_finds(const struct st_function *function, const struct st_state *state,
-		   const struct st_rule *rule, enum st_column column)
+union st_value st_rule_value(const struct st_abi *abi, const struct st_state *state,
+			     const struct st_rule *rule, enum st_column column)
 {
 	union st_value base = state->regs[rule->reg], value;
-	const struct st_abi *abi = function->abi;
 
 	if (rule->indirect)
 		base = st_state_load(state, abi, st_value_add(base, rule->link));
 	value = st_value_add(base, rule->offset[column]);
 
 	switch (rule->where[column]) {
-	case ST_LOST:
-		return false;
-	case ST_SAME:
-		if (abi->fp[column - ST_COL_FP0] == ST_NO_REG)
-			return true;
-		value = state->regs[abi->fp[column - ST_COL_FP0]];
-		break;
-	case ST_IN_REGISTER:
-		value = state->regs[rule->offset[column]];
-		break;
+	case ST_IS_ADDRESS:
+		return value;
 	case ST_ON_STACK:
-		value = st_state_load(state, abi, value);
-		break;
+		return st_state_load(state, abi, value);
+	case ST_IN_REGISTER:
+		return state->regs[rule->offset[column]];
+	case ST_SAME:
+		if (abi->fp[column - ST_COL_FP0] != ST_NO_REG)
+			return state->regs[abi->fp[column - ST_COL_FP0]];
 	}
-	return st_same(value, function->caller.column[column]);
+	return (union st_value){};
+}
+
+bool st_rule_finds(const struct st_function *function, const struct st_state *state,
+		   const struct st_rule *rule, enum st_column column)
+{
+	const struct st_abi *abi = function->abi;
+
+	if (column >= ST_COL_FP0 && abi->fp[column - ST_COL_FP0] == ST_NO_REG)
+		return true;
+	return rule->where[column] != ST_LOST &&
+	       st_same(st_rule_value(abi, state, rule, column), function->caller.column[column]);
 }

@@ -24,4 +24,8 @@ bool st_make_user_rule(const struct st_function *function, const struct st_state
 bool st_rule_finds(const struct st_function *function, const struct st_state *state,
 		   const struct st_rule *rule, enum st_column column);
 
+/* What @rule gives for @column in @state. */
+union st_value st_rule_value(const struct st_abi *abi, const struct st_state *state,
+			     const struct st_rule *rule, enum st_column column);
+
 #endif

@@ -60,6 +60,21 @@ static bool follows_pop_of_lr(struct st_flow *flow, u32 addr)
 	       st_insn_writes(&insn, abi->lr) && !st_insn_writes(&insn, abi->pc);
 }
 
+static void start_at_query(struct st_learner *learner)
+{
+	struct st_flow *flow = &learner->flow;
+
+	st_flow_start(flow, learner->query.addr, ST_MAX_NODES);
+	if (learner->query.interrupted) {
+		flow->path.assumed = learner->query.assumed;
+		flow->path.state.popped = follows_pop_of_lr(flow, learner->query.addr);
+	} else {
+		st_state_return(&flow->path.state, flow->abi);
+		flow->path.calls = 1;
+	}
+	learner->at_query = flow->path;
+}
+
 void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 {
 	struct st_state *state = &learner->at_query.state;
@@ -70,15 +85,7 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 
 	*sequel = (struct st_sequel){};
 	init_function(learner, &sequel->function);
-	st_flow_start(flow, learner->query.addr, ST_MAX_NODES);
-	if (interrupted) {
-		flow->path.assumed = learner->query.assumed;
-		flow->path.state.popped = follows_pop_of_lr(flow, learner->query.addr);
-	} else {
-		st_state_return(&flow->path.state, flow->abi);
-		flow->path.calls = 1;
-	}
-	learner->at_query = flow->path;
+	start_at_query(learner);
 
 	while ((event = st_flow_next(flow))) {
 		if (event == ST_FLOW_INSN)
@@ -111,6 +118,16 @@ static bool has_saved_lr(const struct st_flow *flow)
 		if (st_same(state->slots[i].value, st_initial(flow->abi->lr)))
 			return true;
 	return false;
+}
+
+/* Whether there is a frame, and LR is still in its register. */
+static bool has_pushed(const struct st_flow *flow)
+{
+	const union st_value *regs = flow->path.state.regs;
+	const struct st_abi *abi = flow->abi;
+
+	return st_comparable(regs[abi->sp], st_initial(abi->sp)) && regs[abi->sp].offset < 0 &&
+	       st_same(regs[abi->lr], st_initial(abi->lr));
 }
 
 static bool has_whole_frame(const struct st_flow *flow, const struct st_function *function)
@@ -173,9 +190,10 @@ void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 		if (event == ST_FLOW_INSN && !body->reached && st_is_at_query(learner)) {
 			body->reached = true;
 			learner->at_query = flow->path;
-		} else if (event == ST_FLOW_SWITCH && !body->switches && has_saved_lr(flow) &&
-			   !flow->path.state.popped) {
+		} else if (event == ST_FLOW_SWITCH && !body->switches &&
+			   !flow->path.state.popped && (has_saved_lr(flow) || has_pushed(flow))) {
 			body->switches = true;
+			body->saves_in_cases = !has_saved_lr(flow);
 			learner->at_switch = flow->path;
 			learner->at_switch.state.written &= ~(1ULL << flow->abi->pc);
 		} else if (st_flow_is_exit(event)) {
@@ -247,4 +265,31 @@ bool st_search_case(struct st_learner *learner)
 			      st_same(flow->path.state.regs[flow->abi->sp], sp);
 	}
 	return dispatches && (framed || follows_use_of_frame(flow, learner->query.addr));
+}
+
+/* The rule at the function's switch tells where the caller is when a case comes back there. */
+bool st_search_to_switch(struct st_learner *learner, const struct st_body *body,
+			 struct st_sequel *sequel)
+{
+	bool interrupted = learner->query.interrupted;
+	struct st_flow *flow = &learner->flow;
+	enum st_flow_event event;
+	struct st_rule rule;
+	unsigned int column;
+
+	if (!st_make_user_rule(&body->function, &learner->at_switch.state, true, &rule))
+		return false;
+	start_at_query(learner);
+	do
+		event = st_flow_next(flow);
+	while (event && event != ST_FLOW_SWITCH);
+	if (!event || (flow->path.pc != learner->at_switch.pc && !sequel->needs_frame &&
+		       !follows_use_of_frame(flow, learner->query.addr)))
+		return false;
+
+	for (column = 0; column < ST_COLUMNS; column++)
+		sequel->function.caller.column[column] =
+			st_rule_value(flow->abi, &flow->path.state, &rule, column);
+	return st_make_user_rule(&sequel->function, &learner->at_query.state, interrupted,
+				 &sequel->rule);
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Applying one rule.  SP never falls, except to another stack: across a signal, or by a
- * frame pointer.  Every step adds a frame, so the trace's room ends any walk.
+ * Applying one rule.  SP never falls, except to another stack: across a signal, or to a
+ * goroutine's.  Every step adds a frame, so the trace's room ends any walk.
  */
 #include <linux/bitops.h>
 #include <stacktap/unwind.h>
@@ -172,7 +172,8 @@ enum st_end st_unwind_step(struct st_unwind *unwind, const struct st_rule *rule,
 	if (rule->kind != ST_RULE_FRAME)
 		return cross_signal(unwind, base + rule->offset[ST_COL_SP], trace);
 	/* Go calls the vDSO on the thread's stack, with its frame pointer on the goroutine's. */
-	if (!rule->indirect && base && base < unwind->sp && unwind->sp - base > ST_OTHER_STACK)
+	if (st_range_holds(&unwind->goroutine, base, 1) &&
+	    !st_range_holds(&unwind->goroutine, unwind->sp, 1))
 		unwind->sp = base;
 	return leave_frame(unwind, rule, base);
 }

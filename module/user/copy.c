@@ -5,7 +5,6 @@
  * All CPUs share the pool, and the worker frees copies in any order.  So it is a bitmap of
  * 2 KB units.  A copy lies within one word of the bitmap, and one cmpxchg() allocates it.
  */
-#include <linux/log2.h>
 #include <linux/mm.h>
 #include <linux/sched.h>
 #include <linux/vmalloc.h>
@@ -94,23 +93,11 @@ static struct st_range outer_part(unsigned long low, unsigned long top)
 	return (struct st_range){ top - min_t(unsigned long, top - low, OUTER_PART), top };
 }
 
-/* The top of the goroutine's stack, or 0.  In any other program the register may hold anything. */
-static unsigned long goroutine_top(struct st_user *user, const struct st_unwind *unwind)
-{
-	const struct st_abi *abi = unwind->abi;
-	unsigned long g = user->registers[abi->goroutine], low, high;
-
-	if (!abi->goroutine || !IS_ALIGNED(g, abi->word_size) ||
-	    !st_user_load(user, g, &low, abi->word_size) ||
-	    !st_user_load(user, g + abi->word_size, &high, abi->word_size))
-		return 0;
-	return low <= unwind->sp && unwind->sp < high && is_power_of_2(high - low) ? high : 0;
-}
-
 /*
  * Choose what to copy, from @low up.  Returns whether that is all of the live stack.
  * Thread libraries put the thread pointer just above the stack.  A signal handler on a
- * stack of its own returns to the thread's, of which only the top is known.
+ * stack of its own returns to the thread's, of which only the top is known.  So
+ * does the vDSO to a goroutine's.
  */
 static bool choose_parts(struct st_user *user, const struct st_unwind *unwind, unsigned long low,
 			 struct st_range *inner, struct st_range *outer)
@@ -127,11 +114,16 @@ static bool choose_parts(struct st_user *user, const struct st_unwind *unwind, u
 		return false;
 	}
 
-	if (st_range_holds(&user->stack, sp, 0))
+	if (st_range_holds(&unwind->goroutine, sp, 1)) {
+		top = unwind->goroutine.high;
+	} else if (unwind->goroutine.high) {
+		*outer = outer_part(unwind->goroutine.low, unwind->goroutine.high);
+		inner->low = low;
+		inner->high = low + st_user_readable(user, low, MAX_STACK - OUTER_PART);
+		return false;
+	} else if (st_range_holds(&user->stack, sp, 0)) {
 		top = user->stack.high;
-	else
-		top = goroutine_top(user, unwind) ?: top;
-	if (top - sp > MAX_THREAD_STACK && !st_range_holds(&user->stack, sp, 0)) {
+	} else if (top - sp > MAX_THREAD_STACK) {
 		*inner = (struct st_range){ low, low + st_user_readable(user, low, MAX_STACK) };
 		return range_size(inner) < MAX_STACK;
 	}

@@ -9,6 +9,7 @@
  * path meets anything unusual, so only the slow path has to say how a walk ends.
  */
 #include <linux/hash.h>
+#include <linux/log2.h>
 #include <linux/mm.h>
 #include <linux/percpu.h>
 #include <linux/sched/mm.h>
@@ -19,6 +20,8 @@
 
 /* With the copy that follows the last of them, this bounds the time for one sample. */
 #define MAX_SLOW_STEPS	24
+
+#define MIN_GO_STACK	SZ_2K
 
 /* The low bits of a frame's size say what it is measured from, or that there is no caller. */
 enum { FROM_SP, FROM_FP0, FROM_FP1, OUTERMOST, BASE_MASK = OUTERMOST };
@@ -40,6 +43,7 @@ struct cache_entry {
 struct walker {
 	struct st_unwind unwind;
 	struct st_user *user;
+	const unsigned long *first_regs;	/* until find_goroutine() has looked at them */
 	unsigned long regs[ST_USER_REGS];
 	struct cache_entry cache[BIT(CACHE_BITS)];
 };
@@ -246,13 +250,34 @@ const struct st_mapping *st_locate(const struct st_snapshot *snapshot,
 	return offset == site->offset ? mapping : NULL;
 }
 
+/*
+ * In any other language the register may hold anything.  But Go's stacks are aligned, and their
+ * size is a power of two.
+ */
+static void find_goroutine(struct walker *walker)
+{
+	const struct st_abi *abi = walker->unwind.abi;
+	unsigned long g, low, high;
+
+	if (!abi->goroutine || !walker->first_regs)
+		return;
+	g = walker->first_regs[abi->goroutine];
+	walker->first_regs = NULL;
+	if (IS_ALIGNED(g, abi->word_size) && st_user_load(walker->user, g, &low, abi->word_size) &&
+	    st_user_load(walker->user, g + abi->word_size, &high, abi->word_size) && low &&
+	    IS_ALIGNED(low | high, MIN_GO_STACK) && low < high && is_power_of_2(high - low))
+		walker->unwind.goroutine = (struct st_range){ low, high };
+}
+
 /* Leave the rest of the walk to the worker.  The walk takes over the reference to the maps. */
-static noinline enum st_end defer(struct st_user *user, const struct st_unwind *unwind,
+static noinline enum st_end defer(struct st_user *user, struct st_unwind *unwind,
 				  const struct st_trace *trace)
 {
 	struct st_handle *handle = user->handle ? st_handle_prepare(ST_HANDLE_WALK) : NULL;
-	struct st_copy *copy = handle ? st_copy_stack(user, unwind) : NULL;
+	struct st_copy *copy;
 
+	find_goroutine(container_of(unwind, struct walker, unwind));
+	copy = handle ? st_copy_stack(user, unwind) : NULL;
 	if (!copy)
 		return ST_END_UNFINISHED;
 	memcpy(&copy->unwind, unwind, offsetof(struct st_unwind, saved_regs));
@@ -276,7 +301,7 @@ static noinline enum st_end defer(struct st_user *user, const struct st_unwind *
  * The snapshot has no code at this PC.  Writable code can appear without a change that
  * mm.c would see, so take another snapshot if there may be some.  Otherwise the PC is junk.
  */
-static noinline enum st_end meet_unmapped(struct st_user *user, const struct st_unwind *unwind,
+static noinline enum st_end meet_unmapped(struct st_user *user, struct st_unwind *unwind,
 					  const struct st_trace *trace)
 {
 	struct st_maps *maps = st_to_maps(user->handle);
@@ -302,6 +327,8 @@ static noinline enum st_end walk_slow(struct walker *walker, const struct st_map
 	if (!rule)
 		return defer(walker->user, unwind, trace);
 	cache_insert(walker, maps->cache_id, rule);
+	if (rule->kind == ST_RULE_FRAME && rule->reg != unwind->abi->sp)
+		find_goroutine(walker);
 	return st_unwind_step(unwind, rule, trace);
 }
 
@@ -316,8 +343,9 @@ enum st_end st_user_walk(struct st_user *user, struct st_trace *trace)
 	walker->user = user;
 	user->old_page = 0;
 	unwind->abi = st_user_abi(user->regs);
-	user->registers = st_user_unwind_regs(user->regs, walker->regs);
-	end = st_unwind_start(unwind, user->registers);
+	unwind->goroutine = (struct st_range){};
+	walker->first_regs = st_user_unwind_regs(user->regs, walker->regs);
+	end = st_unwind_start(unwind, walker->first_regs);
 	if (unlikely(end != ST_GO_ON))
 		return end;
 	if (unlikely(!user->handle || !st_handle_is_done(user->handle)))

@@ -202,15 +202,6 @@ static void learn_again(const struct st_unwind *at, const struct st_rule *first)
 	assert(!memcmp(&rule, first, sizeof(rule)));
 }
 
-static unsigned long get_base(const struct st_unwind *unwind, const struct st_rule *rule)
-{
-	const struct st_abi *abi = unwind->abi;
-	unsigned long base = unwind->regs ? unwind->regs[rule->reg] :
-					    unwind->fp[rule->reg != abi->fp[0]];
-
-	return abi->word_size == sizeof(u32) ? (u32)base : base;
-}
-
 /* The room ends where the array does, so that ASan sees an overrun. */
 static void walk(const unsigned long *regs, u8 flags)
 {
@@ -227,15 +218,12 @@ static void walk(const unsigned long *regs, u8 flags)
 	}
 	while (end == ST_GO_ON) {
 		unsigned long sp = unwind.sp;
-		bool base_lies_far_below;
 
 		learn(&unwind, &rule);
 		if (flags & ASK_TWICE && !steps)
 			learn_again(&unwind, &rule);
-		base_lies_far_below = get_base(&unwind, &rule) + ST_OTHER_STACK < sp;
 		end = st_unwind_step(&unwind, &rule, &trace);
-		assert(unwind.sp >= sp || rule.kind >= ST_RULE_SIGNAL ||
-		       (rule.reg != text.abi->sp && base_lies_far_below));
+		assert(unwind.sp >= sp || rule.kind >= ST_RULE_SIGNAL);
 		/* A step out of an interrupted PC adds no frame, but it follows one that did. */
 		assert(++steps <= 2 * (trace.next - frames + 1));
 	}

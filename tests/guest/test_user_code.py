@@ -107,6 +107,9 @@ def is_cut_at_loop(names, *chain):
 def test_every_shape_and_root_gives_its_chain_and_a_dump_never_less(tap, programs, report, how):
     shapes = shapes_of(how.arch(tap.target))
     roots = ROOTS | (COROUTINE if how.has_glibc(tap.target) else {})
+    if (tap.target.arch, tap.target.bits) == ("powerpc", 64):
+        # There a signal starts in the trampoline, which calls the handler.
+        roots = roots | under("main", pending=["leaf sample last_handler [vdso]"])
     script = (f"{how.add(programs, 'shapes')} {' '.join(shapes)}; "
               f"{how.add(programs, 'roots')} {' '.join(roots | ENDLESS)}")
     seen = views(tap, programs, report, script)
@@ -270,8 +273,9 @@ def test_a_hot_go_leaf_has_its_true_callers(tap, programs):
 def test_a_go_function_that_switched_stacks_is_the_root_of_that_stack(tap, programs):
     samples = tap.sample("raw_syscalls:sys_enter", f"{CALM} {programs.add_go('goroutines')} switch",
                          comm="goroutines", buffer_kb=4096)
-    # The parent's side of clone() is an ordinary frame.
+    # The parent's side of clone() is an ordinary frame, as is a systemstack() that need not switch.
+    inner = GO_ROOTS - {"runtime.systemstack"}
     assert_all(programs, samples, lambda names: names == GO_ARM_ENTRY or (
-        names[-1] in GO_ROOTS and not GO_ROOTS & set(without("runtime.clone", names)[:-1])
+        names[-1] in GO_ROOTS and not inner & set(without("runtime.clone", names)[:-1])
         and not any(name.startswith(("?", "[")) for name in names)))
     assert {programs.names(sample)[-1] for sample in samples} >= GO_SWITCHES

@@ -211,6 +211,7 @@ class Trial:
         verdict = Verdict(self.claims)
         frame: Frame | None = self.first
         known = self.first
+        switched = False
         for index in range(self.claims):
             frame = frame or self.footing(index, known)
             last = index == len(self.ours) - 1
@@ -224,7 +225,11 @@ class Trial:
                 outcome = self.check_root(Frame(self.ours[index], {}))
             else:
                 outcome = "it lies past a gap"
+            # What looked like our stack may be a stale copy, and ours not in the dump at all.
+            if isinstance(outcome, Wrong) and switched:
+                outcome = "it lies past a change of stacks"
             if isinstance(outcome, str):
+                switched |= self.role(Frame(self.ours[index], {}, not index)) is Role.SWITCH
                 verdict.gaps.append((outcome, self.place(Frame(self.ours[index], {}, not index))))
             else:
                 verdict.reached += 1
