@@ -152,7 +152,9 @@ def test_waits_that_are_too_short_use_up_no_memory_for_mappings(tap, programs):
 
 
 @pytest.mark.slow
+@pytest.mark.needs(arch=("arm", "arm64", "csky"))
 def test_two_thousand_live_processes_are_all_named(tap, programs):
+    """With PowerPC's pages of 64 KB, so many do not fit in the guest."""
     entries, stats = tap.record(f"""
         {insmod(events=SIGNAL, comm="crowd")}; {programs.add("loads")} crowd 2000""", timeout=300)
     samples = of_case(entries, "crowd")
