@@ -242,7 +242,7 @@ int st_mm_start(void)
 
 	table_bits = clamp_t(int, order_base_2(totalram_pages()) + PAGE_SHIFT - ilog2(SZ_32K),
 			     MIN_BITS, MAX_BITS);
-	table = kvcalloc(BIT(table_bits) + WAYS, sizeof(*table), GFP_KERNEL);
+	table = kvcalloc(BIT(table_bits) + WAYS, sizeof(*table), ST_GFP);
 	if (!table)
 		return -ENOMEM;
 	err = st_tracepoint_hook("vm_unmapped_area", watch_search);

@@ -288,7 +288,7 @@ int st_rules_start(void)
 {
 	if (table)
 		return 0;
-	table = vzalloc(sizeof(*table));
+	table = __vmalloc(sizeof(*table), ST_GFP | __GFP_ZERO);
 	if (!table)
 		return -ENOMEM;
 	account(sizeof(*table));

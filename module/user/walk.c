@@ -370,7 +370,7 @@ int st_caches_start(void)
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu) {
-		struct walker *walker = vzalloc(sizeof(*walker));
+		struct walker *walker = __vmalloc(sizeof(*walker), ST_GFP | __GFP_ZERO);
 
 		if (!walker)
 			return -ENOMEM;

@@ -107,13 +107,18 @@ def is_cut_at_loop(names, *chain):
 def test_every_shape_and_root_gives_its_chain_and_a_dump_never_less(tap, programs, report, how):
     shapes = shapes_of(how.arch(tap.target))
     roots = ROOTS | (COROUTINE if how.has_glibc(tap.target) else {})
-    if (tap.target.arch, tap.target.bits) == ("powerpc", 64):
-        # There a signal starts in the trampoline, which calls the handler.
-        roots = roots | under("main", pending=["leaf sample last_handler [vdso]"])
     script = (f"{how.add(programs, 'shapes')} {' '.join(shapes)}; "
               f"{how.add(programs, 'roots')} {' '.join(roots | ENDLESS)}")
     seen = views(tap, programs, report, script)
-    assert_cases(programs, seen, shapes | roots, is_whole_chain)
+    checked = shapes | roots
+    if (tap.target.arch, tap.target.bits) == ("powerpc", 64):
+        # There a signal starts in the trampoline, which views() takes out of the host's stacks.
+        del checked["pending"]
+        for view, samples in seen.items():
+            waiting = "[vdso]" if view == "on the board" else ""
+            assert_cases(programs, {view: samples},
+                         under("main", pending=[f"leaf sample last_handler {waiting}"]))
+    assert_cases(programs, seen, checked, is_whole_chain)
     # Clang's framed_loop() keeps no return address, and its bare_loop() follows a call.
     assert_cases(programs, seen, ENDLESS, is_cut_at_loop if how.clang else is_chain)
 

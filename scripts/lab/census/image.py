@@ -98,9 +98,15 @@ class Image:
             return None
         return Rule(range(address, address + 4), address, self.machine.sp, 0, self.machine.lr)
 
+    def is_misdescribed(self, address: int) -> bool:
+        """AArch64's table for this function leaves out the 16 bytes that the PLT has pushed."""
+        symbol = self.symbol(address) if self.elf.machine == "EM_AARCH64" else None
+        return bool(symbol and symbol[2] == "_dl_runtime_resolve")
+
     def rule(self, address: int) -> Rule | None:
         if address not in self._rules:
             self._rules[address] = (
+                None if self.is_misdescribed(address) else
                 self.go.rule(address) if self.go and self.go.function(address) else
                 self.stub_rule(address) or self.frames.rule(address)
                 or (self.exceptions.rule(address) if self.exceptions else None))
