@@ -351,6 +351,7 @@ static const struct st_isa isa = {
 const struct st_abi st_abi_ppc32 = {
 	POWERPC_ABI,
 	.word_size = 4,
+	.nr_swapcontext = 249,
 	.frame_scratch = BIT(11),
 	.sigframes = {
 		{ .nr = 119, .offset = 92, .indirect = true },

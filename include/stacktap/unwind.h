@@ -74,6 +74,7 @@ struct st_abi {
 	u16 nr_exit;
 	u16 nr_exit_group;
 	u16 nr_clone;
+	u16 nr_swapcontext;	/* or 0 */
 
 	/* The rest serves learn.h alone. */
 	u64 call_clobbers;

@@ -197,10 +197,11 @@ static enum verdict try_prologue(struct st_learner *learner, u32 start, u32 save
 
 	st_search_body(learner, start, ST_MAX_NODES, &body);
 	/* PowerPC's shrink-wrapping saves LR only around the calls in the cases of a switch. */
-	if (body.saves_in_cases && !body.reached && !has_rule(sequel) && !sequel->leaves &&
-	    !passed && st_search_to_switch(learner, &body, sequel))
+	if (body.saves_in_cases && !body.reached && !has_rule(sequel)) {
+		if (passed || sequel->leaves || !st_search_to_switch(learner, &body, sequel))
+			return POSSIBLE;
 		return accept_sequel(learner, sequel, rule);
-	body.switches &= !body.saves_in_cases;
+	}
 	if (!body.returns && (body.misreturns || !body.has_frame))
 		return UNDECIDED;
 

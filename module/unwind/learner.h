@@ -54,7 +54,7 @@ struct st_sequel {
 	bool needs_frame;		/* it uses the stack, or a callee-saved register */
 	bool reads_lr;			/* before anything has changed it */
 	bool cut;
-	u32 save;			/* of LR, which is still to come; or 0 */
+	u32 save;			/* of LR or a back chain, which is still to come; or 0 */
 };
 
 /* What a search from the start of a function found. */

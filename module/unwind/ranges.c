@@ -93,6 +93,18 @@ static void add_node(struct survey *survey, struct st_flow *flow)
 	};
 }
 
+/* Functions with frames of any size jump there, so no rule of this one holds for it. */
+static bool enters_shared_epilogue(struct st_flow *flow)
+{
+	struct st_decoder *decoder = &flow->decoder;
+	struct st_user_insn first;
+
+	if (!flow->abi->frame_scratch || flow->insn.op != ST_DO_BRANCH)
+		return false;
+	st_decode(decoder, flow->insn.target, &first);
+	return first.op == ST_DO_LOAD && flow->abi->frame_scratch >> first.rn & 1;
+}
+
 static bool returns_to_caller(const struct st_flow *flow, const struct st_function *function)
 {
 	return st_same(flow->caller.column[ST_COL_SP], function->caller.column[ST_COL_SP]) &&
@@ -136,6 +148,8 @@ static bool survey_once(struct st_learner *learner, struct st_function *function
 				break;
 		} else if (event == ST_FLOW_INSN) {
 			add_node(&survey, flow);
+			if (enters_shared_epilogue(flow))
+				st_flow_abandon(flow);
 		} else if (st_flow_is_exit(event) && !flow->path.state.new_stack &&
 			   !returns_to_caller(flow, function)) {
 			/* A branch that is never taken may lead into another function. */

@@ -128,6 +128,14 @@ static bool has_loaded_context(const struct st_flow *flow)
 	       regs[abi->sp].kind == ST_VAL_FOREIGN && regs[abi->lr].kind == ST_VAL_FOREIGN;
 }
 
+static bool has_kernel_swap_context(const struct st_flow *flow)
+{
+	union st_value nr = flow->path.state.regs[flow->abi->syscall_reg];
+
+	return flow->insn.op == ST_DO_SYSCALL && flow->abi->nr_swapcontext &&
+	       nr.kind == ST_VAL_CONSTANT && nr.offset == flow->abi->nr_swapcontext;
+}
+
 /* Whether the code at @addr jumps to a saved context.  @callee gets the first function it calls. */
 static bool resumes_context(struct st_flow *flow, u32 addr, u32 *callee)
 {
@@ -137,6 +145,8 @@ static bool resumes_context(struct st_flow *flow, u32 addr, u32 *callee)
 	st_flow_start(flow, addr, CONTEXT_INSNS);
 	while ((event = st_flow_next(flow))) {
 		if ((st_flow_is_exit(event) || event == ST_FLOW_SWITCH) && has_loaded_context(flow))
+			return true;
+		if (event == ST_FLOW_INSN && has_kernel_swap_context(flow))
 			return true;
 		if (st_flow_is_call(flow, event) && !*callee)
 			*callee = flow->insn.target;

@@ -44,7 +44,8 @@ static void note_instruction(struct st_flow *flow, struct st_sequel *sequel)
 	sequel->needs_frame = sequel->needs_frame || needs_frame(abi, insn);
 	if (sequel->save || !st_same(flow->path.state.regs[abi->lr], st_initial(abi->lr)))
 		return;
-	if (abi->isa->classify(&flow->decoder, flow->path.pc) & ST_SAVES_LR)
+	if (abi->isa->classify(&flow->decoder, flow->path.pc) & ST_SAVES_LR ||
+	    st_starts_back_chain(abi, insn))
 		sequel->save = flow->path.pc;
 	sequel->reads_lr |= sequel->save || (insn->op == ST_DO_ADD && insn->rn == abi->lr);
 }
@@ -120,13 +121,13 @@ static bool has_saved_lr(const struct st_flow *flow)
 	return false;
 }
 
-/* Whether there is a frame, and LR is still in its register. */
+/* Whether there is a frame with a back chain, and LR is still in its register. */
 static bool has_pushed(const struct st_flow *flow)
 {
 	const union st_value *regs = flow->path.state.regs;
 	const struct st_abi *abi = flow->abi;
 
-	return st_comparable(regs[abi->sp], st_initial(abi->sp)) && regs[abi->sp].offset < 0 &&
+	return st_same(st_state_load(&flow->path.state, abi, regs[abi->sp]), st_initial(abi->sp)) &&
 	       st_same(regs[abi->lr], st_initial(abi->lr));
 }
 
@@ -194,6 +195,7 @@ void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 			   !flow->path.state.popped && (has_saved_lr(flow) || has_pushed(flow))) {
 			body->switches = true;
 			body->saves_in_cases = !has_saved_lr(flow);
+			body->has_frame |= body->saves_in_cases;
 			learner->at_switch = flow->path;
 			learner->at_switch.state.written &= ~(1ULL << flow->abi->pc);
 		} else if (st_flow_is_exit(event)) {
@@ -283,8 +285,10 @@ bool st_search_to_switch(struct st_learner *learner, const struct st_body *body,
 	do
 		event = st_flow_next(flow);
 	while (event && event != ST_FLOW_SWITCH);
-	if (!event || (flow->path.pc != learner->at_switch.pc && !sequel->needs_frame &&
-		       !follows_use_of_frame(flow, learner->query.addr)))
+	if (!event || !st_same(flow->path.state.regs[flow->abi->sp], st_initial(flow->abi->sp)))
+		return false;
+	if (flow->path.pc != learner->at_switch.pc && !sequel->needs_frame &&
+	    !follows_use_of_frame(flow, learner->query.addr))
 		return false;
 
 	for (column = 0; column < ST_COLUMNS; column++)

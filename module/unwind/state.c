@@ -278,9 +278,7 @@ static void load_regs(struct st_state *state, const struct st_abi *abi,
 static bool is_another_prologue(const struct st_state *state, const struct st_abi *abi,
 				const struct st_user_insn *insn, unsigned int reg)
 {
-	if (reg == abi->sp && insn->rn == abi->sp && insn->writeback)
-		reg = abi->lr;
-	return state->regs[reg].kind == ST_VAL_LINK;
+	return state->regs[st_starts_back_chain(abi, insn) ? abi->lr : reg].kind == ST_VAL_LINK;
 }
 
 static bool store_regs(struct st_state *state, const struct st_abi *abi,

@@ -81,6 +81,12 @@ static inline bool st_has_set_limits(const struct st_state *state)
 	return state->limits >= 3;
 }
 
+static inline bool st_starts_back_chain(const struct st_abi *abi, const struct st_user_insn *insn)
+{
+	return insn->op == ST_DO_STORE && insn->rn == abi->sp && insn->writeback &&
+	       insn->nr_regs == 1 && insn->regs[0] == abi->sp;
+}
+
 union st_value st_value_add(union st_value value, s32 amount);
 
 /* The address that @value was loaded from, before the path began; or an unknown value. */

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from lab import host
 
 SYMBOL = re.compile(r"^([0-9a-f]+) (?:([0-9a-f]+) )?(\w) ([^@$\s]+)(?:@@?[A-Z]\S*)?$", re.MULTILINE)
-CODE_SEGMENT = re.compile(r"LOAD +0x(\w+) 0x(\w+) 0x\w+ 0x(\w+) 0x\w+ R.E")
+CODE_SEGMENT = re.compile(r"LOAD +0x(\w+) 0x(\w+) 0x\w+ 0x\w+ 0x(\w+) R.E")
 
-STUB_SECTION = re.compile(r"\] \.i?plt +PROGBITS +(\w+) \w+ (\w+) \w+ +AX")
+STUB_SECTION = re.compile(r"\] \.i?plt +\w+BITS +(\w+) \w+ (\w+) \w+ +W?AX")
 
 # PowerPC's linker puts its stubs among the functions, and gives each a symbol.
 STUB_SYMBOL = re.compile(r"[0-9a-f]{8}\.(plt_|got2\.plt_).*|__glink.*")

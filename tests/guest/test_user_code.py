@@ -11,7 +11,7 @@ from typing import NamedTuple
 import pytest
 
 from lab.toolchain import Toolchain
-from programs import LOADER, SIGNAL, is_chain, libc_files, of_case
+from programs import BARE, LOADER, SIGNAL, is_chain, libc_files, of_case
 from views import assert_all, assert_cases, views, without
 
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-builtin-labs")
@@ -144,6 +144,11 @@ def test_a_timer_finds_the_chain_at_any_instruction(tap, programs, how):
     found = tick_through(tap, how.add(programs, "shapes"), cases, hits=60)
 
     def is_right(names):
+        if tap.target.arch == "powerpc" and "-Os" in how.flags:
+            # The linker gives these routines no size. Those of a prologue have no caller yet.
+            if re.fullmatch(BARE, names[0]) and names[1:] == ("[stopped:no-unwind-info]",):
+                return tap.target.bits == 64
+            names = without(r"\[shapes\]", names)
         names = without(MILLICODE, names)
         if "stubs" in names:
             names = without(PLT, names)
@@ -234,7 +239,9 @@ def test_code_with_no_file_is_crossed_and_not_assumed_to_stay(tap, programs, rep
     seen = views(tap, programs, report, f"""
         rm -f /tmp/to /tmp/from; mkfifo /tmp/to /tmp/from; exec 3<>/tmp/to 4<>/tmp/from
         {path} generated <&3 >&4 &
-        for copy in 1 2; do read -r _ <&4; show $T/stats >/dev/null; echo >&3; done; wait $!""")
+        for copy in 1 2; do
+            read -r _ <&4; until grep -qx 'user_unfinished 0' $T/stats; do :; done; echo >&3
+        done; wait $!""")
     assert_cases(programs, seen, under("main", generated=["leaf sample [anon] run_copy"] * 2))
 
 
