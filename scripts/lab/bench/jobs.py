@@ -20,6 +20,7 @@ read_busy() { while read -r name _ _ _ _ _ _ ns _; do
 spent() { usleep 1; read_busy; start=$busy; "$@" >/dev/null 2>&1
     usleep 1; read_busy; echo $((busy - start)); }
 rounds() { for round in 1 2 3 4 5 6; do work; done; }
+shell_kills() { sh -c "for i in \\$(seq $1); do kill -URG \\$\\$; done"; }
 """
 
 USER = {"user_stack": 1}
@@ -105,6 +106,22 @@ class Bench:
         costs = {name: self.added(tool, events, "spent rounds") for name, tool in tools.items()}
         each = {name: added / stacks for name, (added, stacks) in costs.items()}
         yield Row("mixed work, kernel stack", each.pop("ours"), each)
+
+    def shell(self) -> Iterator[Row]:
+        """Debian's busybox is a real program. It has run once, so that its rules are known."""
+        warm = "shell_kills 9; usleep 200000"
+        costs = []
+        for settings in ({}, USER):
+            added, taken = self.added(Stacktap(settings, warm), EVENT, f"spent shell_kills {HITS}")
+            if taken < HITS:
+                raise host.LabError(f"the shell gave {taken} whole stacks for {HITS} hits")
+            costs.append(added / taken)
+        frames, _ = self.numbers(Stacktap(USER).script(EVENT, """
+            shell_kills 9; echo 0 >$T/enable
+            awk -v RS= 'NR == 5' $T/trace_pipe | grep -c busybox"""))
+        yield Row("a shell's kill, kernel and user stack", costs[1])
+        yield Row("of that, the user stack", costs[1] - costs[0])
+        yield Row("its user frames", frames)
 
     def drained(self) -> Iterator[Row]:
         """The difference of two runs leaves out what each tool does only once."""

@@ -13,7 +13,7 @@ from ..targets import Target
 from .jobs import Bench, Row
 
 TARGETS = "arm-6.12,arm64-6.12,ppc64le-6.12"
-PARTS = ("against_peers", "mixed", "drained", "turned_away", "scaled", "worst_cases")
+PARTS = ("against_peers", "mixed", "shell", "drained", "turned_away", "scaled", "worst_cases")
 MEMORY_MB = 1024
 
 
