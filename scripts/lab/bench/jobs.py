@@ -111,8 +111,8 @@ class Bench:
         """Debian's busybox is a real program. It has run once, so that its rules are known."""
         warm = "shell_kills 9; usleep 200000"
         costs = []
-        for settings in ({}, USER):
-            added, taken = self.added(Stacktap(settings, warm), EVENT, f"spent shell_kills {HITS}")
+        for tool in (Stacktap({}, warm), Stacktap(USER, warm)):
+            added, taken = self.added(tool, EVENT, f"spent shell_kills {HITS}")
             if taken < HITS:
                 raise host.LabError(f"the shell gave {taken} whole stacks for {HITS} hits")
             costs.append(added / taken)
