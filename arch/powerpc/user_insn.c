@@ -16,7 +16,8 @@ enum { SP = 1, FP = 31, PC = 32, CTR = 35, LR = 36 };
 
 /* How far a compiler may part two instructions that belong together. */
 #define REACH		8
-#define PROLOGUE_REACH	24
+/* A prologue may save 18 general, 18 floating-point and 12 vector registers before its frame. */
+#define PROLOGUE_REACH	96
 /* The longest routine that saves registers for a prologue. */
 #define MAX_SAVES	20
 

@@ -121,13 +121,22 @@ static bool has_saved_lr(const struct st_flow *flow)
 	return false;
 }
 
-/* Whether there is a frame with a back chain, and LR is still in its register. */
+/*
+ * Whether there is a frame with a back chain, and LR is still in its register.  A store to the
+ * caller's frame shows that the search has begun too late, after LR was moved to another.
+ */
 static bool has_pushed(const struct st_flow *flow)
 {
-	const union st_value *regs = flow->path.state.regs;
+	const struct st_state *state = &flow->path.state;
+	const union st_value *regs = state->regs;
 	const struct st_abi *abi = flow->abi;
+	const struct st_slot *slot;
 
-	return st_same(st_state_load(&flow->path.state, abi, regs[abi->sp]), st_initial(abi->sp)) &&
+	for (slot = state->slots; slot < state->slots + state->nr_slots; slot++)
+		if (st_comparable(slot->address, st_initial(abi->sp)) &&
+		    slot->address.offset > 0 && slot->address.offset <= 2 * abi->word_size)
+			return false;
+	return st_same(st_state_load(state, abi, regs[abi->sp]), st_initial(abi->sp)) &&
 	       st_same(regs[abi->lr], st_initial(abi->lr));
 }
 
@@ -269,6 +278,23 @@ bool st_search_case(struct st_learner *learner)
 	return dispatches && (framed || follows_use_of_frame(flow, learner->query.addr));
 }
 
+/* Whether the rest of the search comes back from a call with the LR that it has left. */
+static bool loses_lr_in_case(struct st_flow *flow)
+{
+	unsigned int before_calls = flow->path.calls ? 0 : flow->nodes.count;
+	enum st_flow_event event;
+
+	while ((event = st_flow_next(flow))) {
+		if (event == ST_FLOW_INSN && !flow->path.calls)
+			before_calls = flow->nodes.count;
+		if (flow->path.state.regs[flow->abi->lr].kind != ST_VAL_LINK)
+			continue;
+		if (event == ST_FLOW_SWITCH || (event == ST_FLOW_JOIN && flow->node < before_calls))
+			return true;
+	}
+	return false;
+}
+
 /* The rule at the function's switch tells where the caller is when a case comes back there. */
 bool st_search_to_switch(struct st_learner *learner, const struct st_body *body,
 			 struct st_sequel *sequel)
@@ -294,6 +320,8 @@ bool st_search_to_switch(struct st_learner *learner, const struct st_body *body,
 	for (column = 0; column < ST_COLUMNS; column++)
 		sequel->function.caller.column[column] =
 			st_rule_value(flow->abi, &flow->path.state, &rule, column);
+	if (loses_lr_in_case(flow))
+		return false;
 	return st_make_user_rule(&sequel->function, &learner->at_query.state, interrupted,
 				 &sequel->rule);
 }

@@ -66,6 +66,10 @@ def test_debians_libc(check, triplet):
           exceptions=() if triplet == ARM64 else POWERPC_EXCEPTIONS)
 
 
+def test_debians_dynamic_loader_with_its_long_prologues(check):
+    check(f"/usr/{PPC64LE}/lib/ld64.so.2", 0.98)
+
+
 def test_debians_thumb_code(check):
     """The libc of armhf has no tables, but this library of C++ keeps its debug data."""
     check(f"/usr/{ARMHF}/lib/libasan.so.8", 0.97, stride=7)

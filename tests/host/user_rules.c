@@ -230,6 +230,28 @@ static bool is_in_epilogue(u32 addr)
 	return false;
 }
 
+/* Whether the straight code before @addr has a call, and has not set LR since. */
+static bool follows_call(u32 addr)
+{
+	static struct st_decoder decoder;
+	struct st_user_insn insn;
+
+	st_decoder_init(&decoder, &text);
+	do
+		addr = st_decode_before(&decoder, addr, &insn);
+	while (addr && !st_ends_block(text.abi, &insn) && !st_insn_writes(&insn, text.abi->lr));
+	return addr && insn.op == ST_DO_CALL;
+}
+
+/* The table has the return address on the stack, and the rule takes what a call has left in LR. */
+static bool takes_stale_lr(u32 addr, const struct st_rule *rule, Dwarf_Frame *frame)
+{
+	long ra = saved_at(frame, dwarf_frame_info(frame, NULL, NULL, NULL));
+
+	return rule->kind == ST_RULE_FRAME && rule->where[ST_COL_PC] == ST_IN_REGISTER &&
+	       rule->offset[ST_COL_PC] == text.abi->lr && ra != 1 && ra != 2 && follows_call(addr);
+}
+
 static enum outcome check(u32 addr, const struct st_user_insn *insn, bool interrupted)
 {
 	static struct st_learner *learner;
@@ -247,6 +269,8 @@ static enum outcome check(u32 addr, const struct st_user_insn *insn, bool interr
 	outcome = compare(&rule, frame, interrupted);
 	if (outcome == WRONG && interrupted && is_in_epilogue(addr))
 		outcome = UNLIKE;
+	else if (outcome == UNLIKE && takes_stale_lr(addr, &rule, frame))
+		outcome = WRONG;
 	if (outcome != SAME)
 		show(outcome, addr & ~ST_THUMB, &rule, frame);
 	free(frame);

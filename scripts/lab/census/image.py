@@ -120,8 +120,9 @@ class Image:
     def _find_role(self, address: int) -> Role:
         if role := ROLES.get(self.name(address)):
             return role
-        # On PowerPC, _start jumps to this function.
-        if self.elf.machine.startswith("EM_PPC") and "__libc_start_main" in self.name(address):
+        # On PowerPC, glibc's _start jumps to this function. musl's calls it, by way of _start_c.
+        if (self.elf.machine.startswith("EM_PPC") and "__libc_start_main" in self.name(address)
+                and all(name != "_start_c" for _, _, name in self.symbols)):
             return Role.ROOT
         # On ARM the child's half of glibc's clone() lies past the end of its symbol.
         before = self.symbol_before(address)

@@ -8,11 +8,13 @@ has reached a frame if it can confirm or refute that claim.
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from . import stale
 from .capture import Sample
 from .image import Image, Images, Role
+from .rule import Rule
 
 # After a gap, so many claims in a row must hold before the judge trusts its new footing.
 FOOTING = 3
@@ -187,6 +189,22 @@ class Trial:
             frame = caller
         return len(self.ours) - index - 1
 
+    @cached_property
+    def places(self) -> dict[int, list[int]]:
+        """The addresses of the dump, by the return address that each would give."""
+        found: dict[int, list[int]] = {}
+        for address in range(self.bottom, self.bottom + len(self.sample.dump), self.word):
+            found.setdefault((self.read(address) or 0) & self.machine.address_mask,
+                             []).append(address)
+        return found
+
+    def candidates(self, rule: Rule, caller: int, lowest: int) -> list[int]:
+        """Return each SP from the lowest up with which a rule may give this caller."""
+        if rule.base != self.machine.sp or rule.returns not in rule.saved:
+            return [lowest]
+        distance = rule.offset + rule.saved[rule.returns]
+        return [at - distance for at in self.places.get(caller, ()) if at - distance >= lowest]
+
     def footing(self, index: int, below: Frame) -> Frame | None:
         """Find the SP of our frame at an index, whose callee the judge could not unwind.
 
@@ -195,10 +213,10 @@ class Trial:
         left = len(self.ours) - index - 1
         best, most = None, min(FOOTING, left) - 1
         found = locate(self.images, self.sample, self.ours[index], False)
-        if not left or not found or not found[0].rule(found[1]):
+        rule = found[0].rule(found[1]) if found else None
+        if not left or not rule:
             return None
-        for sp in range(below.registers[self.machine.sp], self.bottom + len(self.sample.dump),
-                        self.word):
+        for sp in self.candidates(rule, self.ours[index + 1], below.registers[self.machine.sp]):
             frame = Frame(self.ours[index], below.registers | {self.machine.sp: sp})
             if (count := self.agreement(index, frame)) > most:
                 best, most = frame, count
