@@ -68,6 +68,7 @@ void st_flow_start(struct st_flow *flow, u32 addr, unsigned int limit)
 	flow->limit = limit;
 	flow->unsteady = false;
 	flow->cut = false;
+	flow->met_data = false;
 	flow->queued = 0;
 	flow->nodes.count = 0;
 	flow->path.calls = 0;
@@ -175,8 +176,10 @@ static enum st_flow_event fetch(struct st_flow *flow)
 				  st_flow_sp_differs(flow, seen);
 		return ST_FLOW_JOIN;
 	}
-	if (path->pc >= LAST_ADDRESS || st_flow_is_literal(flow, path->pc))
+	if (path->pc >= LAST_ADDRESS || st_flow_is_literal(flow, path->pc)) {
+		flow->met_data |= !path->calls;
 		return ST_FLOW_END;
+	}
 	if (!flow->budget || flow->nodes.count >= flow->limit) {
 		flow->cut = true;
 		flow->queued = 0;

@@ -57,6 +57,7 @@ struct st_flow {
 	struct st_caller_regs caller;
 	bool unsteady;			/* SP is not the same each time at some instruction */
 	bool cut;			/* a limit has kept it from some code */
+	bool met_data;			/* a path with no call has run into a literal */
 
 	enum { ST_PATH_NONE, ST_PATH_FETCH, ST_PATH_EXECUTE } phase;
 	struct st_path path;

@@ -296,7 +296,11 @@ static bool begin_query(struct st_learner *learner, struct st_text *text, struct
 	learner->query = query;
 	learner->query.assumed = ST_COND_ALWAYS;
 	st_flow_init(&learner->flow, text);
-	return !(plain & (st_insn_step(abi, addr) - 1)) && !st_find_signal_frame(learner, rule);
+	if (plain & (st_insn_step(abi, addr) - 1) || st_find_signal_frame(learner, rule))
+		return false;
+	/* That search went backwards, where half an instruction may seem to load a literal. */
+	learner->flow.literals.count = 0;
+	return true;
 }
 
 void st_learn_return(struct st_learner *learner, struct st_text *text, u32 addr,

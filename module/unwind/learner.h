@@ -53,7 +53,7 @@ struct st_sequel {
 	bool leaves;			/* by some way, even if that gives no rule */
 	bool needs_frame;		/* it uses the stack, or a callee-saved register */
 	bool reads_lr;			/* before anything has changed it */
-	bool cut;
+	bool cut;			/* so there may be a way out that was not found */
 	u32 save;			/* of LR or a back chain, which is still to come; or 0 */
 };
 

@@ -107,7 +107,7 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 		}
 	}
 	sequel->rule = (struct st_rule){ .kind = ST_RULE_NONE };
-	sequel->cut = flow->cut;
+	sequel->cut = flow->cut || flow->met_data;
 }
 
 static bool has_saved_lr(const struct st_flow *flow)

@@ -94,3 +94,14 @@ def test_our_sources_by_clang_for_aarch64(check, tmp_path):
     """Clang 14's tables for it are false within a prologue, so only calls can be compared."""
     command = ["clang", f"--target={ARM64}", "-O2", "-fomit-frame-pointer"]
     check(compile_sources(tmp_path, command, f"{ARM64}-gcc"), 0.97, stride=0)
+
+
+def test_neon_whose_second_halves_look_like_loads_of_literals(make, tmp_path):
+    (tmp_path / "neon.s").write_text("""
+        .syntax unified; .thumb; .fpu neon; .cfi_sections .debug_frame
+        .cfi_startproc; vpush {d8-d15}; .cfi_def_cfa_offset 64
+        .rept 2000; vshr.u64 d26, d19, #41; .endr
+        vpop {d8-d15}; .cfi_def_cfa_offset 0; bx lr; .cfi_endproc\n""")
+    run(f"{ARMHF}-gcc", "-shared", "-nostdlib", "-o", tmp_path / "neon.so", tmp_path / "neon.s")
+    counts = run(make("user_rules"), *[tmp_path / "neon.so"] * 2, "interrupted", "1")
+    assert counts == "same=2003 root=0 unlike=0 none=0 wrong=0\n"
