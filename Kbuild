@@ -14,25 +14,27 @@ endif
 include $(src)/arch/$(SRCARCH)/Kbuild
 endif
 
-stacktap-y := module/main.o module/context.o
-stacktap-y += $(addprefix module/source/,catalog.o selection.o timer.o)
-stacktap-$(CONFIG_EVENT_TRACING) += $(addprefix module/source/,systems.o tracepoint.o)
-stacktap-$(CONFIG_TRACEPOINTS) += $(addprefix module/source/,hook.o offcpu.o)
-stacktap-$(CONFIG_KPROBES) += module/source/kprobe.o
-stacktap-y += $(addprefix module/sample/,filter.o sampler.o throttle.o user.o)
-stacktap-y += $(addprefix module/user/,blocking.o code.o copy.o elf.o file.o finish.o handle.o)
-stacktap-y += $(addprefix module/user/,memory.o mm.o rules.o snapshot.o vma.o walk.o worker.o)
+stacktap-y := module/main.o
+stacktap-y += $(addprefix module/lib/,buf.o context.o errmsg.o ring.o sync.o)
+stacktap-$(CONFIG_TRACEPOINTS) += module/lib/hook.o
+stacktap-y += $(addprefix arch/$(SRCARCH)/,$(arch-objs))
 stacktap-y += $(addprefix module/unwind/,flow.o learn.o ranges.o roots.o rule.o search.o state.o)
 stacktap-y += $(addprefix module/unwind/,step.o text.o)
-stacktap-y += $(addprefix module/store/,keeper.o ring.o stats.o store.o sums.o wake.o)
-stacktap-y += $(addprefix module/output/,buf.o departed.o expire.o fold.o folded.o merge.o)
-stacktap-y += $(addprefix module/output/,pipe.o stack.o symbol.o text.o)
-stacktap-y += $(addprefix module/output/perf/,format.o record.o symbols.o tasks.o)
-stacktap-y += $(addprefix module/control/,apply.o edit.o files.o lists.o parse.o selftest.o)
-stacktap-y += $(addprefix module/control/,settings.o trip.o why.o)
-stacktap-y += $(addprefix arch/$(SRCARCH)/,$(arch-objs))
+stacktap-y += $(addprefix module/user/,blocking.o code.o copy.o elf.o file.o finish.o handle.o)
+stacktap-y += $(addprefix module/user/,memory.o mm.o rules.o snapshot.o vma.o walk.o worker.o)
+stacktap-y += $(addprefix module/ksym/,cache.o unloaded.o)
+stacktap-y += $(addprefix module/core/,apply.o buffers.o event.o filter.o instance.o merge.o)
+stacktap-y += $(addprefix module/core/,probe.o reader.o sample_user.o sampler.o selection.o)
+stacktap-y += $(addprefix module/core/,stack.o stats.o throttle.o wake.o)
+stacktap-y += $(addprefix module/source/,kprobe.o offcpu.o timer.o tracepoint/tracepoint.o)
+stacktap-$(CONFIG_EVENT_TRACING) += module/source/tracepoint/systems.o
+stacktap-y += $(addprefix module/mode/,flight.o stream.o count/count.o count/folded.o count/tree.o)
+stacktap-y += $(addprefix module/format/,text.o perf/format.o perf/record.o perf/symbols.o)
+stacktap-y += module/format/perf/tasks.o
+stacktap-y += $(addprefix module/debugfs/,edit.o files.o instances.o lists.o parse.o selftest.o)
+stacktap-y += module/debugfs/settings.o
 
-ccflags-y := -I$(src)/include -I$(src)/arch/$(SRCARCH)
+ccflags-y := -I$(src)/include -I$(src)/arch/$(SRCARCH) -I$(src)/module
 # The first file meets the test of the kernel's version first, and stops there if it fails.
 CFLAGS_module/main.o := -include $(src)/include/stacktap/compat.h
 ccflags-y += -Wfatal-errors
@@ -42,10 +44,10 @@ ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
 # Every sample runs these.  They set all that they read, and no input indexes their arrays.
-hot := module/sample/sampler module/sample/user module/user/walk module/unwind/step
-hot += $(addprefix arch/$(SRCARCH)/,kernel walk user)
+hot := module/core/sampler module/core/sample_user module/user/walk module/unwind/step
+hot += $(addprefix arch/$(SRCARCH)/,kernel walk user kernel/kernel kernel/walk user/user)
 lean := -fno-stack-protector $(call cc-option,-ftrivial-auto-var-init=uninitialized)
 $(foreach name,$(hot),$(eval CFLAGS_$(name).o += $(lean)))
 
 # A probe hands a hit on by a jump, which a kernel with frame pointers would forbid.
-CFLAGS_module/sample/sampler.o += -foptimize-sibling-calls
+CFLAGS_module/core/sampler.o += -foptimize-sibling-calls

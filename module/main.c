@@ -2,73 +2,71 @@
 /*
  * stacktap samples stacks on boards that have a shell and little else.
  *
- * A sample flows one way, through the folders of this one:
+ * The folders of this one are layers, and each uses only those above it here:
  *
- *	source/ -> sample/ (with arch/, user/ and unwind/) -> store/ -> output/
- *
- * and control/ sets them all up.
+ *	lib/				rings, buffers, messages, hooks
+ *	unwind/				the unwinder of user stacks; arch/ comes next
+ *	user/  ksym/			mappings and unwind rules; kernel symbols
+ *	core/				instances, events, probes, the sampler, the reader
+ *	source/  mode/  format/		one file or folder for each
+ *	debugfs/			files and parameters
  */
 #include <linux/module.h>
 #include <stacktap/arch.h>
-#include <stacktap/filter.h>
-#include <stacktap/sample.h>
-#include <stacktap/settings.h>
-#include <stacktap/store.h>
-#include <stacktap/symbol.h>
-#include <stacktap/source.h>
 #include <stacktap/version.h>
+#include "lib/sync.h"
+#include "ksym/ksym.h"
+#include "source/sources.h"
+#include "debugfs/debugfs.h"
 
-static int __init check_lockdown(void)
-{
-	int err = st_check_lockdown(&st_last_error);
-
-	if (err)
-		pr_err("%s\n", st_last_error.text);
-	return err;
-}
-
-/* Each step may lean on those before it.  Its exit follows even its own failure, if @always. */
-static const struct step {
-	int (*init)(void);
-	void (*exit)(void);
-	bool always;
-} steps[] = {
-	{ st_arch_init, st_arch_exit },
-	{ NULL, st_filter_exit },
-	{ st_user_init, st_user_exit },
-	{ st_events_init, st_events_free, true },
-	{ st_store_init, st_store_exit },
-	{ st_departed_init, st_departed_exit },
-	{ st_tracepoints_init, st_tracepoints_exit },
-	{ st_kprobes_init, st_kprobes_exit },
-	{ st_control_init, st_control_exit, true },
-	{ st_files_create, st_files_remove },
+/* A name belongs to the first source whose prefix it has. */
+static const struct st_source *const sources[] = {
+	&st_timer_source,
+	&st_offcpu_source,
+	&st_kprobe_source,
+	&st_tracepoint_source,
+	NULL
 };
-
-static void undo(unsigned int count)
-{
-	while (count--)
-		steps[count].exit();
-}
 
 static int __init stacktap_init(void)
 {
-	int err = check_lockdown();
-	unsigned int i;
+	int err;
 
-	st_settings_init();
-	for (i = 0; !err && i < ARRAY_SIZE(steps); i++) {
-		err = steps[i].init ? steps[i].init() : 0;
-		if (err)
-			undo(i + steps[i].always);
-	}
+	err = st_arch_init();
+	if (err)
+		return err;
+	st_user_init();
+	err = st_instances_init();
+	if (err)
+		goto exit_arch;
+	err = st_events_init(sources);
+	if (err)
+		goto exit_instances;
+	err = st_debugfs_init();
+	if (!err)
+		return 0;
+
+	st_events_exit();
+exit_instances:
+	st_instances_exit();
+	st_ksym_exit();
+	st_user_exit();
+	st_sync_exit();
+exit_arch:
+	st_arch_exit();
 	return err;
 }
 module_init(stacktap_init);
 
 static void __exit stacktap_exit(void)
 {
-	undo(ARRAY_SIZE(steps));
+	st_debugfs_exit();
+	st_events_exit();
+	st_instances_exit();
+	st_ksym_exit();
+	st_user_exit();
+	st_sync_exit();
+	st_arch_exit();
 }
 module_exit(stacktap_exit);
 

@@ -67,6 +67,12 @@ def provides(target, arch=None, bits=None, config=(), cpus=1, disk=False, traces
             and all(option in target.kernel.prepare().config for option in as_tuple(config)))
 
 
+def portable_targets(selected):
+    """A test that no architecture can change is worth most under KASAN and when big-endian."""
+    return ([each for each in selected if each.portable]
+            or [each for each in selected if each.slow][:1] or selected[:1])
+
+
 def applies(item):
     target = target_of(item)
     if target is None:
@@ -77,6 +83,9 @@ def applies(item):
     if "guest" in item.fixturenames and not (target.traces or item.get_closest_marker("traceless")):
         return False
     slow = item.get_closest_marker("slow") or item.get_closest_marker("icount")
+    if item.get_closest_marker("portable") and not (
+            item.config.getoption("thorough") or target in portable_targets(item.config.targets)):
+        return False
     if slow and not (target.slow or item.config.getoption("thorough") or any(
             provides(target, config=option) for option in as_tuple(slow.kwargs.get("also", ())))):
         return False

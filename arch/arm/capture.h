@@ -4,7 +4,7 @@
 
 #include <linux/compiler.h>
 #include <linux/types.h>
-#include "regs.h"
+#include "kernel/regs.h"
 
 /*
  * The PC selects the rule that is applied to SP, so a return address will not

@@ -32,6 +32,12 @@
 #define st_timer_delete_sync	timer_delete_sync
 #endif
 
+#if ST_KERNEL_BEFORE(6, 17)
+#define st_unbound_wq	system_unbound_wq
+#else
+#define st_unbound_wq	system_dfl_wq
+#endif
+
 static inline void st_hrtimer_setup(struct hrtimer *timer,
 				    enum hrtimer_restart (*func)(struct hrtimer *),
 				    enum hrtimer_mode mode)

@@ -38,6 +38,9 @@ static inline unsigned long st_frame_site(unsigned long frame)
 	return frame - 1;
 }
 
+/* The most frames of one stack that a sample can hold. */
+#define ST_MAX_DEPTH	512
+
 /* Room for frames, which are added innermost first. */
 struct st_trace {
 	unsigned long *next;

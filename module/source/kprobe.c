@@ -5,63 +5,58 @@
 #include <linux/parser.h>
 #include <linux/slab.h>
 #include <stacktap/arch.h>
-#include <stacktap/sample.h>
-#include <stacktap/source.h>
+#include "sources.h"
 
+#define PREFIX	"kprobe:"
+
+#ifdef CONFIG_KPROBES
 struct st_kprobe {
 	struct kprobe kp;
-	struct st_event *event;
+	struct st_probe *probe;
 	atomic_long_t counted;		/* of kp.nmissed */
 };
 
-static const char *function_of(const struct st_event *event)
-{
-	return event->name + strlen(ST_KPROBE_PREFIX);
-}
-
 /* The kernel runs no handler within another, and only counts those hits. */
-static void count_missed(struct st_kprobe *probe)
+static void count_missed(struct st_kprobe *kprobe)
 {
-	long missed = READ_ONCE(probe->kp.nmissed), counted = atomic_long_read(&probe->counted);
+	long missed = READ_ONCE(kprobe->kp.nmissed), counted = atomic_long_read(&kprobe->counted);
 
-	if (missed - counted > 0 && atomic_long_try_cmpxchg(&probe->counted, &counted, missed))
-		st_count_recursion(missed - counted);
+	if (missed - counted > 0 && atomic_long_try_cmpxchg(&kprobe->counted, &counted, missed))
+		st_count_recursion(kprobe->probe->instance, missed - counted);
 }
 
 static int on_entry(struct kprobe *kp, struct pt_regs *regs)
 {
-	struct st_kprobe *probe = container_of(kp, struct st_kprobe, kp);
+	struct st_kprobe *kprobe = container_of(kp, struct st_kprobe, kp);
 
 	/* Nothing waits for a sample on a CPU that is coming or going.  Tracepoints skip it too. */
 	if (!cpu_online(raw_smp_processor_id()))
 		return 0;
-	st_sample_entry(probe->event, regs);
-	count_missed(probe);
+	st_sample_entry(kprobe->probe, regs);
+	count_missed(kprobe);
 	return 0;
 }
 
-void st_kprobes_count_missed(void)
+static void count(struct st_probe *probe)
 {
-	struct st_event *event;
-
 	preempt_disable();
-	st_for_each_event(event)
-		if (event->kprobe)
-			count_missed(event->kprobe);
+	count_missed(probe->data);
 	preempt_enable();
 }
 
-static int refuse(const char *function, int err, struct st_why *why)
+static int refuse(const char *function, int err, struct st_errmsg *msg)
 {
 	if (err == -ENOENT)
-		return st_explain(why, err,
-				  "no function '%s'; see /proc/kallsyms, since it may be inlined or renamed",
-				  function);
+		return st_errorf(msg, err,
+				 "no function '%s'; see /proc/kallsyms, since it may be inlined or renamed",
+				 function);
 	if (err == -ENOMEM)
-		return st_explain(why, err, "no memory for a kprobe on %s", function);
-	return st_explain(why, -EPERM,
-			  "the kernel allows no kprobe on %s (error %d); try one of its callers",
-			  function, err);
+		return st_errorf(msg, err, "no memory for a kprobe on %s", function);
+	if (err == -ENOSPC)
+		return st_errorf(msg, err, "no room for another event; reload stacktap");
+	return st_errorf(msg, -EPERM,
+			 "the kernel allows no kprobe on %s (error %d); try one of its callers",
+			 function, err);
 }
 
 static const char *hazard_of(const struct kprobe *kp)
@@ -80,85 +75,92 @@ static const char *hazard_of(const struct kprobe *kp)
 	return st_arch_kprobe_hazard(kp);
 }
 
-/* A probe that is disabled is looked up and judged, but never planted. */
-int st_kprobe_check(const char *function, struct st_why *why)
+/* A kprobe that is disabled is looked up and checked, but never planted. */
+static int lookup(const char *name, struct st_errmsg *msg)
 {
+	const char *function = name + strlen(PREFIX), *hazard;
 	struct kprobe kp = { .symbol_name = function, .flags = KPROBE_FLAG_DISABLED };
-	int err = register_kprobe(&kp);
-	const char *hazard;
-
-	if (err)
-		return refuse(function, err, why);
-	hazard = hazard_of(&kp);
-	unregister_kprobe(&kp);
-	if (!hazard)
-		return 0;
-	return st_explain(why, -EPERM, "kprobe:%s is unsafe here: %s", function, hazard);
-}
-
-static int attach(struct st_event *event)
-{
-	struct st_kprobe *probe = kzalloc(sizeof(*probe), GFP_KERNEL);
 	int err;
 
-	if (!probe)
-		return -ENOMEM;
-	probe->event = event;
-	probe->kp.symbol_name = function_of(event);
-	probe->kp.pre_handler = on_entry;
-	err = register_kprobe(&probe->kp);
+	if (!*function || strpbrk(function, "*?:"))
+		return st_errorf(msg, -EINVAL,
+				 "a kprobe takes one function's full name, as in kprobe:vfs_read");
+	err = register_kprobe(&kp);
 	if (err)
-		kfree(probe);
-	else
-		event->kprobe = probe;
-	return err;
-}
-
-static void detach(struct st_event *event)
-{
-	unregister_kprobe(&event->kprobe->kp);
-	kfree(event->kprobe);
-	event->kprobe = NULL;
+		return refuse(function, err, msg);
+	hazard = hazard_of(&kp);
+	unregister_kprobe(&kp);
+	if (hazard)
+		return st_errorf(msg, -EPERM, "%s is unsafe here: %s", name, hazard);
+	err = st_event_add(&st_kprobe_source, NULL, name, ST_NO_DATA, NULL);
+	return err ? refuse(function, err, msg) : 0;
 }
 
 /* A function that is missing by now has gone with its module, and may come back. */
-int st_kprobes_apply(struct st_why *why)
+static int attach(struct st_probe *probe, struct st_errmsg *msg)
 {
-	struct st_event *event;
+	struct st_kprobe *kprobe = kzalloc(sizeof(*kprobe), GFP_KERNEL);
+	const char *function = probe->event->name + strlen(PREFIX);
 	int err;
 
-	st_for_each_event(event) {
-		if (event->kind != ST_KPROBE)
-			continue;
-		if (event->kprobe && (!event->wanted || kprobe_gone(&event->kprobe->kp)))
-			detach(event);
-		err = event->wanted && !event->kprobe ? attach(event) : 0;
-		if (err && err != -ENOENT)
-			return refuse(function_of(event), err, why);
+	if (!kprobe)
+		return refuse(function, -ENOMEM, msg);
+	kprobe->probe = probe;
+	kprobe->kp.symbol_name = function;
+	kprobe->kp.pre_handler = on_entry;
+	err = register_kprobe(&kprobe->kp);
+	if (err) {
+		kfree(kprobe);
+		return err == -ENOENT ? 0 : refuse(function, err, msg);
 	}
+	probe->data = kprobe;
 	return 0;
+}
+
+static void detach(struct st_probe *probe)
+{
+	struct st_kprobe *kprobe = probe->data;
+
+	unregister_kprobe(&kprobe->kp);
+	kfree(kprobe);
+}
+
+static bool is_stale(const struct st_probe *probe)
+{
+	return kprobe_gone(&((struct st_kprobe *)probe->data)->kp);
 }
 
 static int module_changed(struct notifier_block *block, unsigned long state, void *mod)
 {
-	if (state == MODULE_STATE_GOING)
-		return NOTIFY_DONE;
-	mutex_lock(&st_lock);
-	st_kprobes_count_missed();
-	if (st_kprobes_apply(&st_last_error))
-		pr_warn("%s\n", st_last_error.text);
-	mutex_unlock(&st_lock);
+	if (state != MODULE_STATE_GOING)
+		st_instances_update_probes();
 	return NOTIFY_OK;
 }
 
 static struct notifier_block module_notifier = { .notifier_call = module_changed };
 
-int st_kprobes_init(void)
+static int kprobes_init(void)
 {
 	return register_module_notifier(&module_notifier);
 }
 
-void st_kprobes_exit(void)
+static void kprobes_exit(void)
 {
 	unregister_module_notifier(&module_notifier);
 }
+#endif
+
+const struct st_source st_kprobe_source = {
+	.prefix = PREFIX,
+#ifdef CONFIG_KPROBES
+	.init = kprobes_init,
+	.exit = kprobes_exit,
+	.lookup = lookup,
+	.attach = attach,
+	.detach = detach,
+	.is_stale = is_stale,
+	.count = count,
+#else
+	.obstacle = "this kernel has no kprobes; enable CONFIG_KPROBES",
+#endif
+};

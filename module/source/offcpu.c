@@ -1,196 +1,263 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * off-cpu: a task is sampled as it goes to sleep, and the sample is stored when it
- * next runs, with the time between as its weight.
+ * off-cpu samples a task as it goes to sleep, and stores the sample when the task next runs,
+ * with the time between as its weight.
  *
- * Meanwhile the sample lies in a fixed table, which takes as much memory as the
- * rings do and has room for at least MIN_SETS * WAYS tasks.  A slot is touched only
- * while its task is switched, and the scheduler orders those moments for us.
+ * Meanwhile the sample lies in a fixed table, which takes as much memory as the rings do and
+ * has room for at least MIN_SETS * WAYS tasks.  Whoever makes a slot BUSY owns it.
  */
 #include <linux/log2.h>
 #include <linux/math64.h>
 #include <linux/mm.h>
+#include <linux/slab.h>
 #include <linux/vmalloc.h>
 #include <stacktap/compat.h>
-#include <stacktap/sample.h>
-#include <stacktap/source.h>
-#include <stacktap/store.h>
+#include "lib/hook.h"
+#include "sources.h"
 
+#define NAME		"off-cpu"
 #define WAYS		8
 #define MIN_SETS	16
 #define MAX_SETS	8192
 
 #define FREE		0
-#define ENDED		(-1)	/* after sampling had stopped, so the sample is still here */
+#define BUSY		(-1)
+#define ENDED		(-2)	/* after sampling had stopped, so the sample is still here */
 
 struct shape {
-	struct st_wanted wanted;
+	struct st_sample_spec spec;
 	u32 sets;
-	u32 sample_size;
+	u32 slot_size;
 };
 
-static struct shape shape;
-static struct slot {
-	pid_t tid;		/* or FREE, or ENDED */
+struct slot {
+	pid_t tid;		/* or FREE, BUSY or ENDED */
 	u64 ended;
-} *slots;			/* then their samples */
-static unsigned int min_block_us;
-static u64 earliest;
+	u64 sample[];
+};
 
-static struct st_sample *sample_of(const struct slot *slot)
+struct waits {
+	bool running;
+	struct shape shape;
+	void *table;
+	unsigned int min_block_us;
+	u64 cleared;		/* no wait counts from before this time */
+};
+
+static struct st_sample *sample_of(struct slot *slot)
 {
-	return (void *)&slots[shape.sets * WAYS] + (slot - slots) * shape.sample_size;
+	return (struct st_sample *)slot->sample;
 }
 
 /* Ids are given out in turn, so their low bits spread them evenly. */
-static struct slot *first_way(pid_t tid)
+static struct slot *slot_of(const struct waits *waits, pid_t tid, unsigned int way)
 {
-	return &slots[(tid & (shape.sets - 1)) * WAYS];
+	size_t set = tid & (waits->shape.sets - 1);
+
+	return waits->table + (set * WAYS + way) * waits->shape.slot_size;
 }
 
-static struct st_sample *claim_slot(void)
+static bool take_slot(struct slot *slot, pid_t tid)
 {
-	struct slot *slot, *first = first_way(current->pid);
+	/* Pairs with the release in leave_slot(). */
+	return READ_ONCE(slot->tid) == tid && cmpxchg(&slot->tid, tid, BUSY) == tid;
+}
 
-	/* Pairs with the release in free_slot(). */
-	for (slot = first; slot < first + WAYS; slot++)
-		if (READ_ONCE(slot->tid) == FREE && cmpxchg(&slot->tid, FREE, current->pid) == FREE)
-			return sample_of(slot);
+static void leave_slot(struct slot *slot, pid_t tid)
+{
+	if (tid == FREE)
+		st_sample_put(sample_of(slot));
+	/* Pairs with the cmpxchg() in take_slot(), whose caller then sees the sample. */
+	smp_store_release(&slot->tid, tid);
+}
+
+static struct slot *find_slot(const struct waits *waits, pid_t tid, pid_t holding)
+{
+	unsigned int way;
+
+	for (way = 0; way < WAYS; way++)
+		if (take_slot(slot_of(waits, tid, way), holding))
+			return slot_of(waits, tid, way);
 	return NULL;
 }
 
-static u64 microseconds_waited(const struct slot *slot)
+static struct st_sample *find_room(struct st_probe *probe)
 {
-	u64 start = max(sample_of(slot)->time, READ_ONCE(earliest));
+	struct slot *slot = find_slot(probe->data, current->pid, FREE);
+
+	return slot ? sample_of(slot) : NULL;
+}
+
+static u64 microseconds_waited(const struct waits *waits, struct slot *slot)
+{
+	u64 start = max(sample_of(slot)->time, READ_ONCE(waits->cleared));
 
 	return slot->ended > start ? div_u64(slot->ended - start, NSEC_PER_USEC) : 0;
 }
 
-static void free_slot(struct slot *slot)
+static void end_wait(struct st_probe *probe, struct slot *slot)
 {
-	st_sample_put(sample_of(slot));
-	/* Pairs with the cmpxchg() in claim_slot(), after which the sample is overwritten. */
-	smp_store_release(&slot->tid, FREE);
-}
-
-static void end_wait(struct slot *slot)
-{
+	const struct waits *waits = probe->data;
+	bool done;
 	u64 weight;
 
 	slot->ended = ktime_get_mono_fast_ns();
-	weight = microseconds_waited(slot);
-	if (weight < READ_ONCE(min_block_us) ||
-	    st_sample_release(st_offcpu_event, sample_of(slot), weight, false)) {
-		free_slot(slot);
-		return;
-	}
-	/* Pairs with the acquire in st_offcpu_restart_waits(), which may free the slot. */
-	smp_store_release(&slot->tid, ENDED);
+	weight = microseconds_waited(waits, slot);
+	done = weight < READ_ONCE(waits->min_block_us) ||
+	       st_sample_release(probe, sample_of(slot), weight, false);
+	leave_slot(slot, done ? FREE : ENDED);
 }
 
-static void st_switch_probe(st_probe_switch, void *unused, bool preempt, struct task_struct *prev,
+static void st_switch_probe(st_probe_switch, void *data, bool preempt, struct task_struct *prev,
 			    struct task_struct *next)
 {
-	struct slot *slot, *first = first_way(next->pid);
+	struct st_probe *probe = data;
+	const struct waits *waits = probe->data;
 	unsigned int state = st_task_state(prev);
-
-	for (slot = first; next->pid && slot < first + WAYS; slot++)
-		if (READ_ONCE(slot->tid) == next->pid)
-			end_wait(slot);
-
-	if (prev->pid && !preempt && state != TASK_RUNNING && state != TASK_DEAD)
-		st_probe_and_hold(st_offcpu_event, shape.wanted, claim_slot);
-}
-
-#define for_each_slot(slot) \
-	for (slot = slots; slots && slot < slots + shape.sets * WAYS; slot++)
-
-void st_offcpu_restart_waits(void)
-{
+	struct st_sample *sample;
 	struct slot *slot;
 
-	WRITE_ONCE(earliest, ktime_get_mono_fast_ns());
-	for_each_slot(slot) {
-		/* Pairs with the release in end_wait(). */
-		if (smp_load_acquire(&slot->tid) == ENDED)
-			free_slot(slot);
-	}
+	/* Pairs with the release in start(). */
+	if (!smp_load_acquire(&waits->running))
+		return;
+	slot = next->pid ? find_slot(waits, next->pid, next->pid) : NULL;
+	if (slot)
+		end_wait(probe, slot);
+
+	if (!prev->pid || preempt || state == TASK_RUNNING || state == TASK_DEAD)
+		return;
+	sample = st_probe_and_hold(probe, waits->shape.spec, find_room);
+	if (sample)
+		leave_slot((void *)sample - offsetof(struct slot, sample), prev->pid);
 }
 
 /* These all go to one ring, and must not push a flight recorder's last moments out of it. */
-static void store_open_waits(void)
+static void store_open_waits(struct st_probe *probe)
 {
-	long room = st_store_mode() == ST_MODE_FLIGHT ? st_store_kb() * SZ_1K / 2 : LONG_MAX;
+	const struct st_buffers *buffers = probe->instance->buffers;
+	long room = buffers->mode->overwrites ? buffers->kb * SZ_1K / 2 : LONG_MAX;
+	const struct waits *waits = probe->data;
 	u64 now = ktime_get_mono_fast_ns(), weight;
-	struct slot *slot;
+	unsigned int i;
 
-	for_each_slot(slot) {
-		if (slot->tid != ENDED)
-			slot->ended = now;
-		weight = microseconds_waited(slot);
-		if (slot->tid == FREE || slot->ended < earliest || weight < min_block_us)
+	for (i = 0; i < waits->shape.sets * WAYS; i++) {
+		struct slot *slot = slot_of(waits, i / WAYS, i % WAYS);
+		pid_t tid = READ_ONCE(slot->tid);
+
+		if (tid == FREE || tid == BUSY || !take_slot(slot, tid))
 			continue;
-		room -= sample_of(slot)->record.size;
-		local_irq_disable();
-		st_sample_release(st_offcpu_event, room >= 0 ? sample_of(slot) : NULL, weight,
-				  true);
-		local_irq_enable();
+		if (tid != ENDED)
+			slot->ended = now;
+		weight = microseconds_waited(waits, slot);
+		if (weight >= waits->min_block_us) {
+			room -= sample_of(slot)->record.size;
+			local_irq_disable();
+			st_sample_release(probe, room >= 0 ? sample_of(slot) : NULL, weight, true);
+			local_irq_enable();
+		}
+		leave_slot(slot, FREE);
 	}
 }
 
-static void stop(void)
+static void stop(struct st_probe *probe)
 {
-	struct slot *slot;
+	struct waits *waits = probe->data;
 
-	st_tracepoint_unhook("sched_switch", st_probe_switch);
-	store_open_waits();
-	for_each_slot(slot)
+	if (!waits->running)
+		return;
+	WRITE_ONCE(waits->running, false);
+	st_sampler_sync(probe->instance);
+	store_open_waits(probe);
+}
+
+/* A CPU that was stuck in our probe when it stopped may have filled a slot since. */
+static void free_table(struct waits *waits)
+{
+	unsigned int i;
+
+	kick_all_cpus_sync();
+	for (i = 0; i < waits->shape.sets * WAYS; i++) {
+		struct slot *slot = slot_of(waits, i / WAYS, i % WAYS);
+
 		if (slot->tid != FREE)
-			free_slot(slot);
-	vfree(slots);
-	slots = NULL;
-}
-
-/* The old table goes only once there is a new one, so that a refusal changes nothing. */
-static int restart(struct shape next, struct st_why *why)
-{
-	size_t size = (size_t)next.sets * WAYS * (sizeof(*slots) + next.sample_size);
-	void *table = size >> PAGE_SHIFT < si_mem_available() ? __vmalloc(size, GFP_STORE) : NULL;
-
-	if (table) {
-		if (slots)
-			stop();
-		shape = next;
-		slots = table;
-		if (!st_tracepoint_hook("sched_switch", st_probe_switch))
-			return 0;
-		vfree(table);
-		slots = NULL;
+			leave_slot(slot, FREE);
 	}
-	return st_explain(why, -ENOMEM, "no memory for off-cpu's %zu KB; lower buffer_kb or depth",
-			  size / SZ_1K);
+	vfree(waits->table);
 }
 
 static struct shape shape_for(const struct st_settings *settings)
 {
-	struct shape next = { { .depth = settings->depth, .user_stack = settings->user_stack } };
+	struct shape shape = { .spec.depth = settings->depth };
 	u32 sets;
 
-	next.sample_size = st_largest_sample(next.wanted);
-	sets = settings->buffer_kb * SZ_1K / WAYS / next.sample_size * num_possible_cpus();
-	next.sets = rounddown_pow_of_two(clamp_t(u32, sets, MIN_SETS, MAX_SETS));
-	return next;
+	shape.spec.user_stack = settings->user_stack;
+	shape.slot_size = sizeof(struct slot) + st_largest_sample(shape.spec);
+	sets = settings->buffer_kb * SZ_1K / WAYS / shape.slot_size * num_possible_cpus();
+	shape.sets = rounddown_pow_of_two(clamp_t(u32, sets, MIN_SETS, MAX_SETS));
+	return shape;
 }
 
-int st_offcpu_apply(const struct st_settings *settings, struct st_why *why)
+/* The old table goes only once there is a new one, so that a refusal changes nothing. */
+static int start(struct st_probe *probe, const struct st_settings *settings, struct st_errmsg *msg)
 {
-	bool runs = st_offcpu_event->wanted && st_sampling(settings);
-	struct shape next = shape_for(settings);
+	struct shape shape = shape_for(settings);
+	size_t size = (size_t)shape.sets * WAYS * shape.slot_size;
+	struct waits *waits = probe->data;
+	void *table;
 
-	WRITE_ONCE(min_block_us, settings->min_block_us);
-	if (runs && (!slots || memcmp(&shape, &next, sizeof(shape))))
-		return restart(next, why);
-	if (!runs && slots)
-		stop();
+	WRITE_ONCE(waits->min_block_us, settings->min_block_us);
+	if (waits->running && !memcmp(&waits->shape, &shape, sizeof(shape)))
+		return 0;
+	table = size >> PAGE_SHIFT < si_mem_available() ? __vmalloc(size, ST_GFP_BUFFER) : NULL;
+	if (!table)
+		return st_errorf(msg, -ENOMEM,
+				 "no memory for " NAME "'s %zu KB; lower buffer_kb or depth",
+				 size / SZ_1K);
+	stop(probe);
+	free_table(waits);
+	waits->shape = shape;
+	waits->table = table;
+	/* Pairs with the acquire in st_probe_switch(), which then sees the table. */
+	smp_store_release(&waits->running, true);
 	return 0;
 }
+
+static void clear(struct st_probe *probe)
+{
+	WRITE_ONCE(((struct waits *)probe->data)->cleared, ktime_get_mono_fast_ns());
+}
+
+static int attach(struct st_probe *probe, struct st_errmsg *msg)
+{
+	struct waits *waits = kzalloc(sizeof(*waits), GFP_KERNEL);
+
+	probe->data = waits;
+	if (waits && !st_hook_register("sched_switch", st_probe_switch, probe))
+		return 0;
+	kfree(waits);
+	probe->data = NULL;
+	return st_errorf(msg, -ENOMEM, "no memory for a probe on " NAME);
+}
+
+static void detach(struct st_probe *probe)
+{
+	st_hook_unregister("sched_switch", st_probe_switch, probe);
+	free_table(probe->data);
+	kfree(probe->data);
+}
+
+static int offcpu_init(void)
+{
+	return st_event_add(&st_offcpu_source, NULL, NAME, ST_NO_DATA, NULL);
+}
+
+const struct st_source st_offcpu_source = {
+	.prefix = NAME,
+	.obstacle = IS_ENABLED(CONFIG_TRACEPOINTS) ? NULL : ST_NO_TRACEPOINTS,
+	.init = offcpu_init,
+	.attach = attach,
+	.detach = detach,
+	.start = start,
+	.stop = stop,
+	.clear = clear,
+};

@@ -6,7 +6,7 @@
 #ifndef STACKTAP_ELF_H
 #define STACKTAP_ELF_H
 
-#include <stacktap/maps.h>
+#include "maps.h"
 
 /* One call below reads the file at most this often. */
 #define ST_ELF_MAX_READS	160

@@ -4,14 +4,12 @@
  * starts again later.  The rules that it has learnt by then make that cheap.
  */
 #include <linux/slab.h>
-#include <stacktap/settings.h>
 #include "internal.h"
 
 static struct finisher {
 	struct st_unwind unwind;
 	const struct st_copy *copy;
 	enum st_end read_end;		/* what the last read from @copy gave */
-	void (*finished)(enum st_end end);
 	unsigned long frames[ST_MAX_DEPTH];
 } *finisher;
 
@@ -92,9 +90,11 @@ static void save_tail(struct st_tail *tail, enum st_end end, unsigned int count)
 /* Masking makes the two steps one for whoever drops the walk and then sends every CPU an IPI. */
 static void publish(struct st_walk *walk)
 {
+	enum st_end end = walk->tail.end;
+
 	local_irq_disable();
 	if (st_handle_advance(&walk->handle, ST_DONE) == ST_STORED)
-		finisher->finished(walk->tail.end);
+		WRITE_ONCE(walk->ends[end], walk->ends[end] + 1);
 	local_irq_enable();
 }
 
@@ -124,13 +124,10 @@ bool st_walk_serve(struct st_walk *walk, bool give_up)
 	return true;
 }
 
-int st_finish_start(const struct st_user_ops *ops)
+int st_finish_start(void)
 {
 	finisher = kmalloc(sizeof(*finisher), GFP_KERNEL);
-	if (!finisher)
-		return -ENOMEM;
-	finisher->finished = ops->finished;
-	return 0;
+	return finisher ? 0 : -ENOMEM;
 }
 
 void st_finish_stop(void)

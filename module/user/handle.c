@@ -8,6 +8,7 @@
  */
 #include <linux/mm.h>
 #include <linux/mutex.h>
+#include <linux/notifier.h>
 #include <linux/percpu.h>
 #include <linux/slab.h>
 #include "internal.h"
@@ -33,19 +34,32 @@ static struct {
 	size_t limit;
 	size_t used;
 	size_t since_shrink;
-	void (*shrink)(void);
-	bool evict;
+	size_t shares;		/* the sum of their bytes */
+	unsigned int pins;
 } budget;
 
-/* Held while evicting, so that no eviction outlasts @budget.evict. */
-static DEFINE_MUTEX(evict_lock);
+/* Guards the shares.  It is held while evicting, so no eviction outlasts a new pin. */
+static DEFINE_MUTEX(budget_lock);
+static ATOMIC_NOTIFIER_HEAD(shrinkers);
 
-void st_user_set_budget(size_t bytes, bool evict)
+void st_user_set_share(struct st_user_share *share, size_t bytes, bool pins)
 {
-	mutex_lock(&evict_lock);
-	WRITE_ONCE(budget.limit, bytes);
-	budget.evict = evict;
-	mutex_unlock(&evict_lock);
+	mutex_lock(&budget_lock);
+	budget.shares += bytes - share->bytes;
+	budget.pins += pins - share->pins;
+	*share = (struct st_user_share){ .bytes = bytes, .pins = pins };
+	WRITE_ONCE(budget.limit, min_t(u64, budget.shares, (u64)totalram_pages() / 8 * PAGE_SIZE));
+	mutex_unlock(&budget_lock);
+}
+
+void st_user_register_shrinker(struct notifier_block *block)
+{
+	atomic_notifier_chain_register(&shrinkers, block);
+}
+
+void st_user_unregister_shrinker(struct notifier_block *block)
+{
+	atomic_notifier_chain_unregister(&shrinkers, block);
 }
 
 static void charge(size_t size)
@@ -54,7 +68,7 @@ static void charge(size_t size)
 	budget.since_shrink += size;
 	if (budget.since_shrink > READ_ONCE(budget.limit) / 8) {
 		budget.since_shrink = 0;
-		budget.shrink();
+		atomic_notifier_call_chain(&shrinkers, 0, NULL);
 	}
 }
 
@@ -155,11 +169,14 @@ enum st_handle_state st_handle_advance(struct st_handle *handle, enum st_handle_
 	return old;
 }
 
-enum st_end st_handle_store(struct st_handle *handle)
+enum st_end st_handle_store(struct st_handle *handle, u64 ends[ST_END_COUNT])
 {
-	if (handle->type == ST_HANDLE_WALK && st_handle_advance(handle, ST_STORED) == ST_DONE)
-		return st_to_walk(handle)->tail.end;
-	return ST_END_UNFINISHED;
+	struct st_walk *walk = st_to_walk(handle);
+
+	if (handle->type != ST_HANDLE_WALK)
+		return ST_END_UNFINISHED;
+	walk->ends = ends;
+	return st_handle_advance(handle, ST_STORED) == ST_DONE ? walk->tail.end : ST_END_UNFINISHED;
 }
 
 const struct st_tail *st_handle_settle(struct st_handle *handle)
@@ -244,10 +261,10 @@ void st_handles_collect(void)
 	}
 	if (!is_short_of_room())
 		return;
-	mutex_lock(&evict_lock);
-	while (budget.evict && is_short_of_room())
+	mutex_lock(&budget_lock);
+	while (!budget.pins && is_short_of_room())
 		empty(list_first_entry(&retired_handles, struct st_handle, node));
-	mutex_unlock(&evict_lock);
+	mutex_unlock(&budget_lock);
 }
 
 void st_handles_fill(void)
@@ -276,11 +293,10 @@ static void free_queue(struct queue *queue)
 	*queue = (struct queue){};
 }
 
-int st_handles_start(const struct st_user_ops *ops)
+int st_handles_start(void)
 {
 	unsigned int cpu, type;
 
-	budget.shrink = ops->shrink;
 	for_each_possible_cpu(cpu)
 		for (type = 0; type < ST_HANDLE_TYPES; type++)
 			if (alloc_queue(&per_cpu(queues[type], cpu)))

@@ -15,7 +15,7 @@
 #include <linux/refcount.h>
 #include <linux/sizes.h>
 #include <stacktap/arch_user.h>
-#include <stacktap/user.h>
+#include "user.h"
 
 #define ST_GFP		(GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
@@ -65,6 +65,7 @@ struct st_walk {
 	bool awaits_fetch;
 	unsigned int fetches_ended;	/* before its last try */
 	struct st_tail tail;
+	u64 *ends;			/* from st_handle_store() */
 };
 
 static inline struct st_maps *st_to_maps(const struct st_handle *handle)
@@ -103,9 +104,9 @@ void st_handle_retire(struct st_handle *handle);
 void st_handles_collect(void);
 /* Give each CPU its first spares.  This cannot fail. */
 void st_handles_fill(void);
-int st_handles_start(const struct st_user_ops *ops);
+int st_handles_start(void);
 void st_handles_stop(void);
-/* Allocate within the budget of st_user_set_budget(), or return NULL. */
+/* Allocate within the budget of st_user_set_share(), or return NULL. */
 void *st_budget_alloc(size_t size);
 void st_budget_free(void *memory, size_t size);
 
@@ -261,7 +262,7 @@ void st_code_stop(void);
 
 /* Try to finish @walk.  Returns false if it must be tried again, unless @give_up. */
 bool st_walk_serve(struct st_walk *walk, bool give_up);
-int st_finish_start(const struct st_user_ops *ops);
+int st_finish_start(void);
 void st_finish_stop(void);
 
 /* blocking.c */

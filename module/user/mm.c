@@ -17,7 +17,7 @@
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <stacktap/compat.h>
-#include <stacktap/source.h>
+#include "lib/hook.h"
 #include "internal.h"
 
 /* The table has an entry for each 32 KB of RAM, within these limits. */
@@ -245,14 +245,14 @@ int st_mm_start(void)
 	table = kvcalloc(BIT(table_bits) + WAYS, sizeof(*table), ST_GFP);
 	if (!table)
 		return -ENOMEM;
-	err = st_tracepoint_hook("vm_unmapped_area", watch_search);
+	err = st_hook_register("vm_unmapped_area", watch_search, NULL);
 	if (err)
 		goto free_table;
-	err = st_tracepoint_hook("ma_write", watch_tree);
+	err = st_hook_register("ma_write", watch_tree, NULL);
 	if (!err)
 		return 0;
 
-	st_tracepoint_unhook("vm_unmapped_area", watch_search);
+	st_hook_unregister("vm_unmapped_area", watch_search, NULL);
 free_table:
 	kvfree(table);
 	table = NULL;
@@ -263,8 +263,8 @@ void st_mm_stop(void)
 {
 	if (!table)
 		return;
-	st_tracepoint_unhook("ma_write", watch_tree);
-	st_tracepoint_unhook("vm_unmapped_area", watch_search);
+	st_hook_unregister("ma_write", watch_tree, NULL);
+	st_hook_unregister("vm_unmapped_area", watch_search, NULL);
 	while (!list_empty(&live_maps))
 		free_entry(list_first_entry(&live_maps, struct st_maps, handle.node));
 	kvfree(table);

@@ -12,7 +12,7 @@
 #include <linux/sched.h>
 #include <linux/wait.h>
 #include <stacktap/compat.h>
-#include <stacktap/source.h>
+#include "lib/hook.h"
 #include "internal.h"
 
 /*
@@ -34,7 +34,7 @@
 #define FLUSH_PATIENCE	(2 * HZ)
 
 static struct {
-	struct task_struct *task;
+	unsigned int users;
 	struct irq_work wake_work;
 	bool asleep;		/* and nobody has woken it yet */
 	bool busy;		/* it has taken requests that it has yet to serve */
@@ -51,13 +51,16 @@ static struct {
 	u64 paid_until;		/* the time that it has used is within its share by then */
 } worker;
 
+/* It changes under users_lock, which also guards @worker.users. */
+struct task_struct *st_worker_task __read_mostly;
+static DEFINE_MUTEX(users_lock);
 static DECLARE_WAIT_QUEUE_HEAD(idle_queue);
 
 /* Clearing the flag here stops the tracepoints of the irq_work from raising it again. */
 static void wake(struct irq_work *work)
 {
 	WRITE_ONCE(worker.asleep, false);
-	wake_up_process(worker.task);
+	wake_up_process(st_worker_task);
 }
 
 void st_worker_wake(bool directly)
@@ -145,7 +148,7 @@ static void take_requests(void)
 void st_worker_yield(void)
 {
 	cond_resched();
-	if (current != worker.task)
+	if (current != st_worker_task)
 		return;
 	charge_time();
 	take_requests();
@@ -228,8 +231,9 @@ void st_user_flush(void)
 {
 	unsigned long age = jiffies - READ_ONCE(worker.last_request);
 
-	if (worker.task && age < FLUSH_PATIENCE)
-		wait_event_timeout(idle_queue, is_idle(), FLUSH_PATIENCE - age);
+	/* Jiffies stand still if the CPU that keeps them is stuck. */
+	if (READ_ONCE(st_worker_task) && age < FLUSH_PATIENCE)
+		wait_event_hrtimeout(idle_queue, is_idle(), jiffies_to_nsecs(FLUSH_PATIENCE - age));
 }
 
 /* Each of these copes with a start that failed before it. */
@@ -244,41 +248,39 @@ static void stop_parts(void)
 	st_caches_stop();
 }
 
-static int start_parts(const struct st_user_ops *ops)
+static int start_parts(void)
 {
 	if (st_blocking_start() || st_rules_start() || st_caches_start() || st_pool_start() ||
-	    st_code_start() || st_finish_start(ops) || st_handles_start(ops))
+	    st_code_start() || st_finish_start() || st_handles_start())
 		return -ENOMEM;
 	return st_mm_start();
 }
 
-struct task_struct *st_user_start(const struct st_user_ops *ops)
+static int start_worker(void)
 {
 	DECLARE_COMPLETION_ONSTACK(started);
 	struct task_struct *task;
 	int err;
 
-	if (worker.task)
-		return worker.task;
-	err = start_parts(ops);
+	err = start_parts();
 	task = err ? ERR_PTR(err) : kthread_create(worker_main, &started, KBUILD_MODNAME);
 	if (IS_ERR(task)) {
 		stop_parts();
-		return task;
+		return PTR_ERR(task);
 	}
 
-	worker.task = task;
+	WRITE_ONCE(st_worker_task, task);
 	worker.demoted = false;
 	worker.paid_until = 0;
 	sched_set_fifo_low(task);
 	wake_up_process(task);
 	wait_for_completion(&started);
 	/* This probe has no exact type, and all works without it. */
-	worker.watches_exits = num_possible_cpus() == 1 && !st_tracepoints_obstacle() &&
-			       !st_tracepoint_hook("sched_process_exit", wake_at_exit);
+	worker.watches_exits = num_possible_cpus() == 1 && !ST_TRACEPOINTS_OBSTACLE &&
+			       !st_hook_register("sched_process_exit", wake_at_exit, NULL);
 	/* Every CPU has seen all this before it is told to sample user space. */
 	kick_all_cpus_sync();
-	return task;
+	return 0;
 }
 
 /* A snapshot stays parked until the one before it is done, so this may take several rounds. */
@@ -296,22 +298,40 @@ static void drain(void)
 	worker.retry_at = 0;
 }
 
-void st_user_stop(void)
+static void stop_worker(void)
 {
-	if (!worker.task)
-		return;
 	if (worker.watches_exits)
-		st_tracepoint_unhook("sched_process_exit", wake_at_exit);
+		st_hook_unregister("sched_process_exit", wake_at_exit, NULL);
 	kick_all_cpus_sync();
 	st_user_flush();
 	irq_work_sync(&worker.wake_work);
-	kthread_stop(worker.task);
-	worker.task = NULL;
+	kthread_stop(st_worker_task);
+	WRITE_ONCE(st_worker_task, NULL);
 	drain();
 	stop_parts();
 }
 
-int st_user_init(void)
+int st_user_get(void)
+{
+	int err;
+
+	mutex_lock(&users_lock);
+	err = worker.users ? 0 : start_worker();
+	if (!err)
+		worker.users++;
+	mutex_unlock(&users_lock);
+	return err;
+}
+
+void st_user_put(void)
+{
+	mutex_lock(&users_lock);
+	if (!--worker.users)
+		stop_worker();
+	mutex_unlock(&users_lock);
+}
+
+void st_user_init(void)
 {
 	enum st_handle_type type;
 
@@ -322,7 +342,6 @@ int st_user_init(void)
 	worker.nap_ns = FIRST_NAP_NS;
 	st_irq_work_init(&worker.wake_work, wake, ST_IRQ_WORK_PROMPT);
 	st_files_init();
-	return 0;
 }
 
 void st_user_exit(void)

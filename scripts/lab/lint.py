@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The checks that need a kernel's tools: checkpatch, sparse and W=1."""
+"""The checks that need a kernel's tools: checkpatch, sparse, W=1 and the layers."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import build, cache, debian, host
+from . import build, cache, debian, host, layers
 from .targets import Target
 
 CHECKPATCH_PACKAGE = "linux-source-6.12"
@@ -67,4 +67,5 @@ def sparse(target: Target) -> None:
         # An error, even in a kernel header, makes sparse drop the warnings after it.
         if str(tree) in output or "error:" in output:
             raise host.LabError(output.replace(f"{tree}/", ""))
+        layers.check(tree)
         passed.touch()

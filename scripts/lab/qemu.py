@@ -23,6 +23,7 @@ class Options:
     icount: bool = False        # one CPU, on which a nanosecond is one instruction
     disk: Path | None = None    # an image to start from, which stays as it is
     more: tuple[str, ...] = ()  # for QEMU
+    parameters: tuple[str, ...] = ()    # for the kernel
 
 
 def processors(built: Built, options: Options) -> list[str]:
@@ -60,7 +61,8 @@ def machine(built: Built, options: Options, scratch: Path, mode: str) -> list[st
     if not target.bootable:
         raise host.LabError(f"{target.name}: built, not booted; "
                             "set QEMU_CSKY to an emulator that has this machine")
-    arguments = [f"console={target.console}", *KERNEL_ARGUMENTS, f"lab={mode}"]
+    arguments = [f"console={target.console}", *KERNEL_ARGUMENTS, *options.parameters,
+                 f"lab={mode}"]
     if options.icount:
         arguments.append("maxcpus=1")   # the other is there for a filter to name
     if target.disk:

@@ -36,6 +36,7 @@ class Target:
     unwinds: bool = True        # else it is there to see how we fail
     traces: bool = True         # else it has no tracepoints, and only the timer works
     slow: bool = False          # runs the slow tests: one kernel of each architecture
+    portable: bool = False      # runs the tests that are the same on every architecture
     twin: str | None = None     # a target with the same kernel, whose build serves this one
     groups: tuple[str, ...] = ("stock",)
 
@@ -84,6 +85,7 @@ PPC32 = Target(
     console="ttyS0", virtio="pci",
     kernel=BuiltKernel(LINUX_6_1, "powerpc", PPC32_GCC, ("kprobes", "ppc32")),
     busybox=BuiltBusybox(PPC32_GCC),
+    portable=True,
     groups=("built",),
 )
 
@@ -106,7 +108,7 @@ def rebuilt(base: Target, source: SourcePackage, *fragments: str, group: str = "
 
 # Targets are tested in this order, so the one that takes longest comes first.
 TARGETS = (
-    rebuilt(ARM64, LINUX_NEWEST, "kprobes", "arm64-debug"),
+    replace(rebuilt(ARM64, LINUX_NEWEST, "kprobes", "arm64-debug"), portable=True),
     replace(ARM, name="arm-5.10", kernel=StockKernel(BULLSEYE, "armhf", "armmp")),
     replace(ARM, name="arm-6.1", kernel=StockKernel(BOOKWORM, "armhf", "armmp")),
     replace(ARM, slow=True),

@@ -9,10 +9,11 @@ CFLAGS ?= -O2 -g
 
 # The module's own unwinder.
 SHARED := $(wildcard $(TOP)/module/unwind/*.c $(TOP)/arch/*/user_insn.c)
-SHARED += $(addprefix $(TOP)/arch/,arm/a32.c arm/ehabi.c arm/t32.c csky/insn.c)
+SHARED += $(addprefix $(TOP)/arch/,arm/insn/a32.c arm/insn/t32.c arm/user/user_insn.c)
+SHARED += $(addprefix $(TOP)/arch/,arm/kernel/ehabi.c csky/insn.c)
 OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard *.c)) $(SHARED:$(TOP)/%.c=$(O)/shared/%.o)
 HEADERS := $(wildcard *.h $(addprefix $(TOP)/,include/*/*.h scripts/include/*/*.h arch/*/*.h \
-	     module/unwind/*.h))
+	     arch/*/*/*.h module/unwind/*.h))
 
 COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Wall -Wextra \
 	  -I$(TOP)/include -I$(TOP)/scripts/include -I$(TOP) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Steps on 32-bit ARM, which has two instruction sets and unwind tables of its own. */
 #include <linux/kernel.h>
-#include <arch/arm/ehabi.h>
+#include <arch/arm/kernel/ehabi.h>
 #include "arm.h"
 #include "unwind.h"
 

@@ -26,8 +26,8 @@ arm := $(walker) $(arm_walk)
 arm64 := $(walker) $(arm64_walk)
 csky := $(walker) $(csky_walk)
 powerpc := $(walker) $(powerpc_walk)
-lists := $(addprefix module/,source/catalog.c source/selection.c \
-	   control/lists.c control/parse.c control/why.c)
+lists := $(addprefix module/,core/event.c core/selection.c debugfs/lists.c debugfs/parse.c \
+	   lib/errmsg.c)
 learn := tests/fuzz/input.c $(unwind)
 elf := module/user/elf.c
 capture := $(reader) $(unwind) $(arm_ehabi)

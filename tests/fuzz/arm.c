@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ARM's walks of the kernel, and the EHABI interpreter. */
 #include <stdlib.h>
-#include "arch/arm/record.h"
-#include "arch/arm/walk.h"
+#include "arch/arm/kernel/record.h"
+#include "arch/arm/kernel/walk.h"
 #include "tests/host/arm_insn.h"
 #include "world.h"
 

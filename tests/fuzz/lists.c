@@ -4,7 +4,9 @@
  * The first byte chooses the setting, the second where one write ends and the
  * next begins, and the rest is the text.
  */
-#include <stacktap/source.h>
+#include <stacktap/walk.h>
+#include "core/source.h"
+#include "debugfs/settings.h"
 #include "input.h"
 
 #define MAX_EVENTS	32
@@ -21,28 +23,45 @@ static struct st_event *latecomer;
 /* The plain meaning of a list: for each event, the last word that matches it decides. */
 static bool wanted[MAX_EVENTS];
 
-const char *st_arch_hazard(const char *name)
+static int init_nothing(void)
 {
-	return strcmp(name, "unsafe") ? NULL : "it is made up so";
+	return 0;
 }
 
-int st_kprobe_check(const char *function, struct st_why *why)
+static int find_function(const char *name, struct st_errmsg *msg)
 {
-	return strcmp(function, "f") ? st_explain(why, -ENOENT, "no function '%s'", function) : 0;
+	return strcmp(name, "kprobe:f") ? st_errorf(msg, -ENOENT, "no function '%s'", name) : 0;
+}
+
+static struct st_event *add_event(const char *system, const char *name)
+{
+	struct st_event *event, *last = NULL;
+
+	st_event_add(st_source_of(system ?: name), system, name, ST_NO_DATA,
+		     strcmp(name, "unsafe") ? NULL : "it is made up so");
+	st_for_each_event(event)
+		last = event;
+	return last;
 }
 
 static void make_events(void)
 {
+	static const struct st_source timer = { .prefix = "cpu-clock", .init = init_nothing };
+	static const struct st_source others = { "", .takes_globs = true, .init = init_nothing };
+	static const struct st_source kprobes = {
+		.prefix = "kprobe:", .init = init_nothing, .lookup = find_function
+	};
+	static const struct st_source *const sources[] = { &timer, &kprobes, &others, NULL };
 	struct st_event *event;
 	size_t i;
 
-	st_events_init();
-	st_event_get(ST_KPROBE, "kprobe", "f");
-	for (i = 0; i < ARRAY_SIZE(tracepoints); i++) {
-		event = st_event_get(ST_TRACEPOINT, tracepoints[i][0], tracepoints[i][1]);
-		event->tp = strcmp(event->bare, "gone") ? (void *)event : NULL;
-	}
-	latecomer = st_event_get(ST_TRACEPOINT, "b", "late");
+	st_events_init(sources);
+	add_event(NULL, "cpu-clock");
+	add_event(NULL, "kprobe:f");
+	for (i = 0; i < ARRAY_SIZE(tracepoints); i++)
+		event = add_event(tracepoints[i][0], tracepoints[i][1]);
+	latecomer = add_event("b", "late");
+	event->data = NULL;
 	event->node.next = NULL;
 }
 
@@ -51,22 +70,15 @@ static void apply_plainly(const char *word, const struct st_event *event)
 	const char *pattern = word + (*word == '!');
 	bool glob = strpbrk(pattern, "*?");
 
-	if (glob ? event->kind != ST_TRACEPOINT :
+	if (glob ? !event->source->takes_globs :
 		   event == latecomer || (pattern == word && !st_event_exists(event)))
 		return;
 	if (!fnmatch(pattern, strchr(pattern, ':') ? event->name : event->bare, 0))
-		wanted[event->id] = pattern == word && !st_event_hazard(event);
-}
-
-static void check_event(struct st_event *event, const struct st_settings *settings)
-{
-	st_event_choose(event, settings);
-	assert(event->wanted == wanted[event->id]);
+		wanted[event->id] = pattern == word && !event->hazard;
 }
 
 static void check_meaning(const void *selection, const char *text)
 {
-	static struct st_settings settings;
 	char *copy = strdup(text), *rest = copy, *word;
 	struct st_event *event;
 
@@ -80,15 +92,14 @@ static void check_meaning(const void *selection, const char *text)
 	}
 	free(copy);
 
-	settings.events = *(const struct st_selection *)selection;
 	st_for_each_event(event)
-		check_event(event, &settings);
-	check_event(latecomer, &settings);
+		assert(st_selection_has(selection, event) == wanted[event->id]);
+	assert(st_selection_has(selection, latecomer) == wanted[latecomer->id]);
 }
 
-static void check_refusal(const struct st_why *why)
+static void check_refusal(const struct st_errmsg *msg)
 {
-	const char *c = why->text;
+	const char *c = msg->text;
 
 	do
 		assert(*c >= ' ' && *c <= '~');
@@ -100,19 +111,19 @@ static void *write_list(const struct st_setting *setting, const char *text, size
 {
 	void *value = calloc(1, setting->size);
 	struct st_word word = {};
-	struct st_why why = {};
+	struct st_errmsg msg = {};
 
 	/* A filter refuses a first write that has no word. */
 	if (setting->list->is_filter && cut <= strspn(text, ", \t\n\v\f\r\xef\xbb\xbf"))
 		cut = len;
-	if (!st_parse_words(setting, text, cut, &word, value, &why)) {
+	if (!st_parse_words(setting, text, cut, &word, value, &msg)) {
 		if (word.len)
 			setting->list->may_grow(word.text);
-		if (!st_parse_words(setting, text + cut, len - cut, &word, value, &why) &&
-		    !st_parse_words(setting, "\n", 1, &word, value, &why))
+		if (!st_parse_words(setting, text + cut, len - cut, &word, value, &msg) &&
+		    !st_parse_words(setting, "\n", 1, &word, value, &msg))
 			return value;
 	}
-	check_refusal(&why);
+	check_refusal(&msg);
 	free(value);
 	return NULL;
 }
@@ -149,24 +160,31 @@ static void check_list(const struct st_setting *setting, const char *text, size_
 
 static void check_number(const struct st_setting *setting, char *text, size_t len)
 {
-	struct st_why why = {};
-	unsigned int value;
+	struct st_errmsg msg = {};
+	union {
+		const struct st_mode *mode;
+		unsigned int number;
+	} value;
 
-	if (st_parse_number(setting, text, len, &value, &why))
-		check_refusal(&why);
+	if (st_parse_scalar(setting, text, len, &value, &msg))
+		check_refusal(&msg);
+	else if (setting->modes)
+		assert(strcasestr(text, value.mode->name));
 	else
-		assert(value >= setting->min && value <= setting->max);
+		assert(value.number >= setting->min && value.number <= setting->max);
 }
 
 #define LIST(type, value)	{ #type, .size = sizeof(struct value), .list = &st_##type##_list }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	static const char *const modes[] = { "stream", "flight", "count", NULL };
+	static const struct st_mode stream = { "stream" }, flight = { "flight" };
+	static const struct st_mode count = { "count" };
+	static const struct st_mode *const modes[] = { &stream, &flight, &count, NULL };
 	static const struct st_setting settings[] = {
 		LIST(event, st_selection), LIST(pid, st_ids), LIST(tid, st_ids),
 		LIST(comm, st_names), LIST(cpu, cpumask),
-		{ "mode", .choices = modes, .max = 2 },
+		{ "mode", .modes = modes },
 		{ "enable", .max = 1 },
 		{ "depth", .min = 1, .max = ST_MAX_DEPTH },
 	};

@@ -9,7 +9,7 @@
 #include <sys/auxv.h>
 #include <stacktap/memory.h>
 #include "arch/arm/capture.h"
-#include "arch/arm/walk.h"
+#include "arch/arm/kernel/walk.h"
 
 #define DEPTH	3
 

@@ -10,7 +10,8 @@ from lab.host import CHECKOUT
 pytestmark = pytest.mark.needs(arch="arm")
 
 CROSS = "arm-linux-gnueabihf-"
-WALKER = [f"arch/arm/{name}.c" for name in ("walk", "step", "scan", "code", "a32", "t32", "ehabi")]
+WALKER = ["arch/arm/insn/a32.c", "arch/arm/insn/t32.c",
+          *(f"arch/arm/kernel/{name}.c" for name in ("walk", "step", "scan", "code", "ehabi"))]
 INCLUDES = [f"-I{path}" for path in ("tests/host/include", "include", "scripts/include", ".")]
 
 

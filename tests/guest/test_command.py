@@ -84,7 +84,10 @@ def test_help_and_version_need_no_module():
     ("record -agx", "no option -x"),
     ("record --lbr=1", "no option --lbr"),
     ("record -e", "-e needs a value"),
-    ("record -p '' -- true", "-p needs a value"),
+    ("record -p '' -- true", "-p needs a value, and no task was given"),
+    ("record -p sshd", "use -s comm=sshd"),
+    ("record -i ../x", "no name for an instance"),
+    ("save -i", "-i needs a value"),
     ("record --call-graph lbr", "takes fp or dwarf"),
     ("record -s depth", "is not NAME=VALUE"),
     ("record -s ../../x=1", "is not NAME=VALUE"),
@@ -231,12 +234,13 @@ def test_recording_ends_with_its_pipe_its_process_or_its_stop_event(tap, report)
 def test_sampling_under_way_is_left_for_save(tap, report):
     _, before, running, after, waiting, saved, capture, again, free = play(
         tap, f"insmod $STACKTAP_MODULE events={HIT}; fire plain task 3", "settings",
-        "status stacktap record -- true", "settings",
-        "fire plain task 4; echo 0 >$T/enable; status stacktap record -- true; echo 1 >$T/enable",
+        f"status stacktap record -e {HIT} -o /dev/null -- {firing(2)}", "settings",
+        f"fire plain task 2; echo 0 >$T/enable; status stacktap record -e {HIT} -o /dev/null -- "
+        f"{firing(6)}; echo 1 >$T/enable",
         "status stacktap save data; cat $T/enable", "cat data",
         "status stacktap save data; ls", "status stacktap record -- true")
-    assert "sampling is under way" in running and running.endswith("status 1\n")
-    assert "samples are waiting" in waiting and waiting.endswith("status 1\n")
+    assert running.startswith("stacktap: 2 samples, 0 lost;") and running.endswith("status 0\n")
+    assert waiting.startswith("stacktap: 6 samples, 0 lost;") and waiting.endswith("status 0\n")
     assert after == before
     assert saved.startswith("stacktap: 7 samples, 0 lost;") and saved.endswith("status 0\n0\n")
     assert weight(folded(report, capture)) == 7
@@ -248,10 +252,10 @@ def test_sampling_under_way_is_left_for_save(tap, report):
 def test_samples_that_have_a_reader_are_left_to_it(tap, report):
     nested, capture, read = play(
         tap, f"status stacktap record -e {HIT} -- "
-             "sh -c 'stacktap record -- true; stacktap save x; echo plain task 5 >$FIRE'",
+             "sh -c 'stacktap save x; echo plain task 5 >$FIRE'",
         "cat perf.data",
         f"echo {HIT} >$T/events; status stacktap save x <$T/trace_pipe; cat $T/enable; ls")
-    assert nested.count("another stacktap is at work") == 2
+    assert nested.count("another stacktap is at work") == 1
     assert weight(folded(report, capture)) == 5
     assert "have a reader already" in read and read.endswith("status 1\n1\nperf.data\n")
 
@@ -274,16 +278,19 @@ def test_count_mode_gives_folded_stacks_and_build_ids(tap, report):
 
 @on_one_target
 def test_summary_counts_what_went_wrong_and_says_what_to_do(tap):
-    cut, empty = play(
+    cut, empty, again, asleep = play(
         tap, f"status stacktap record -e {HIT} -s depth=2 -s mode=flight -s max_rate=10 -F 5 -- "
              f"{firing(1000)}",
-        "status stacktap record -e 'shed:*' -- true")
+        *["status stacktap record -e 'shed:*' -- true"] * 2,
+        "spawn sleep 1000; until_asleep $! sleep; status stacktap record -p $! -- true")
     summary = re.search(r"(\d+) samples, (\d+) lost; (\d+) kernel", cut)
     samples, lost, stopped = map(int, summary.groups())
     assert samples + lost == 1000 and stopped == samples
     for advice in (f"{lost} were over max_rate,", "raise depth", "-F is for cpu-clock"):
         assert advice in cut
-    assert "'shed:*' matches no event" in empty and "nothing was hit" in empty
+    assert "'shed:*' matches no event" in empty and "nothing was hit; check" in empty
+    assert again == empty
+    assert re.search(r"nothing was hit, since (\d+) never ran; .* /proc/\1/task/\*/wchan", asleep)
 
 
 @on_one_target

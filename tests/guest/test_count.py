@@ -27,7 +27,7 @@ def count(tap, script, timeout=120, **parameters):
     return sums, stats, build_ids.decode()
 
 
-@pytest.mark.slow
+@pytest.mark.portable
 @pytest.mark.parallel
 def test_100000_events_from_all_cpus_sum_to_100000(tap):
     cpus = tap.target.cpus
@@ -60,7 +60,7 @@ def test_short_processes_share_their_sums_and_keep_their_names(tap, programs, th
     assert f"{programs.binaries[path].build_id} {path}" in build_ids.splitlines()
 
 
-@pytest.mark.slow
+@pytest.mark.portable
 def test_a_full_table_counts_what_it_loses_and_still_adds_to_what_it_has(tap):
     sums, stats, _ = count(tap, """
         fire plain task 5
@@ -71,7 +71,7 @@ def test_a_full_table_counts_what_it_loses_and_still_adds_to_what_it_has(tap):
     assert [weight for stack, weight in sums.items() if stack[1] == "sh"] == [10]
 
 
-@pytest.mark.slow
+@pytest.mark.portable
 def test_sums_carry_periods_markers_and_odd_names(tap):
     sums, _, _ = count(tap, """
         printf 'a;b c\\n\\033<' >/proc/$$/comm; fire plain task 35""",
@@ -82,7 +82,7 @@ def test_sums_carry_periods_markers_and_odd_names(tap):
     assert stack[1].encode().decode("unicode_escape") == "a;b c\n\033<"
 
 
-@pytest.mark.slow
+@pytest.mark.portable
 def test_reading_keeps_the_sums_and_each_file_fits_one_mode(tap):
     tap.load(events=HIT, mode="count", user_stack=0)
     first, second, opened = tap.texts("""
@@ -97,3 +97,13 @@ def test_reading_keeps_the_sums_and_each_file_fits_one_mode(tap):
     assert dump.refuses(EINVAL, "count mode", "0\n")
     assert freed[:2] == (0, "stream\n")
     assert tap.run("calls open=$T/folded").text.split() == [f"-{EINVAL}"]
+
+
+@pytest.mark.slow
+@pytest.mark.needs(arch=("arm", "arm64"), disk=True)
+def test_an_offset_past_4_gb_is_whole(tap, programs):
+    path = programs.add("far", "-D_FILE_OFFSET_BITS=64")
+    sums, _, _ = count(tap, f"""spawn {path} /mnt/work-far
+        until grep -q work-far $T/folded; do usleep 50000; done""",
+                       events="cpu-clock", frequency=1000, comm="far")
+    assert {stack[-1] for stack in sums if "work-far" in stack[-1]} == {"/mnt/work-far+0x140000000"}

@@ -57,6 +57,9 @@ REFUSALS = [
     ([f"{OTHER}\n", f"!{HIT}\n", "no_such_event\n"], ENOENT, "no_such_event"),
     (["syscalls:sys_enter_openat\n"], EINVAL, "raw_syscalls:sys_enter"),
     ([f"{SWITCH}/period=2/\n"], EINVAL, "/"),
+    (["cycles\n"], ENOENT, "use cpu-clock"),
+    (["page-faults\n"], ENOENT, "use kprobe:handle_mm_fault"),
+    (["uprobe:/bin/sh:main\n"], ENOENT, "no probes in user space"),
     (["!\n"], EINVAL, ""),
     (["sched\n"], ENOENT, "sched:*"),
     (["sched:\n"], ENOENT, "sched:"),
@@ -70,7 +73,7 @@ REFUSALS = [
 ]
 
 
-@pytest.mark.slow
+@pytest.mark.portable
 def test_writes_replace_add_remove_and_clear(tap):
     tap.load()
     probe = "fire slim task 1; fire other task 1; drain; echo 1 >$T/enable; next"
@@ -83,7 +86,7 @@ def test_writes_replace_add_remove_and_clear(tap):
         assert [sample.event for sample in parse(pipe.encode())] == sampled, text
 
 
-@pytest.mark.slow
+@pytest.mark.portable
 def test_what_events_reads_as_can_be_written_back(tap):
     samples = tap.sample(f"!{OTHER},fixture:*,!{HIT},castor:*,signal:signal_deliver", """
         cat $T/events >/tmp/saved; : >$T/events; show $T/events >/tmp/cleared
@@ -96,7 +99,7 @@ def test_what_events_reads_as_can_be_written_back(tap):
     assert cleared == ""
 
 
-@pytest.mark.slow
+@pytest.mark.portable
 def test_a_list_may_be_spelled_loosely_and_arrive_in_pieces(tap):
     tap.load()
     outcomes = tap.attempt(f"echo {TICK} >$T/events\n{writes('events', *chunks)}"
@@ -105,7 +108,7 @@ def test_a_list_may_be_spelled_loosely_and_arrive_in_pieces(tap):
         assert (outcome.errno, sorted(outcome.setting.splitlines())) == (0, [HIT, OTHER]), chunks
 
 
-@pytest.mark.slow
+@pytest.mark.portable
 def test_a_name_that_begins_another_is_not_taken_too_early(tap):
     tap.load(enable=0)
     longer, shorter, neither = tap.attempt([
@@ -118,7 +121,7 @@ def test_a_name_that_begins_another_is_not_taken_too_early(tap):
     assert "'sched:sched_wakeu'" in neither.error
 
 
-@pytest.mark.slow
+@pytest.mark.portable
 @pytest.mark.parametrize("append", [False, True], ids=["replace", "append"])
 def test_a_refusal_gives_an_errno_and_a_sentence_and_changes_nothing(tap, append):
     tap.load(events=HIT)

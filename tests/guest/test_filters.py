@@ -26,7 +26,7 @@ def test_each_filter_lets_only_its_own_through(tap):
         "shell", "child", "grandchild", "shell", "cat", "hotdog", "car", "dogs"]
 
 
-@pytest.mark.slow
+@pytest.mark.portable
 @pytest.mark.needs(cpus=2)
 def test_cpus_and_an_interrupts_task_are_judged_too(tap):
     samples = tap.sample(HIT, """
@@ -38,7 +38,7 @@ def test_cpus_and_an_interrupts_task_are_judged_too(tap):
         (1, "fixture_inner"), (1, "fixture_slim_inner")]
 
 
-@pytest.mark.slow
+@pytest.mark.portable
 def test_a_process_brings_its_threads_and_a_list_of_the_dead_matches_nothing(tap, programs):
     path = programs.add("chains")
     samples = tap.sample(SIGNAL, f"""
@@ -49,7 +49,7 @@ def test_a_process_brings_its_threads_and_a_list_of_the_dead_matches_nothing(tap
     assert "stub" not in {sample.comm for sample in samples}
 
 
-@pytest.mark.slow
+@pytest.mark.portable
 def test_each_event_keeps_every_nth_hit_with_that_weight(tap):
     samples = tap.sample(f"{HIT},{OTHER}", """
         for i in $(seq 21); do fire plain task 1; fire other task 1; done""", period=2)

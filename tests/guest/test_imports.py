@@ -27,8 +27,8 @@ def test_the_module_imports_only_what_upstream_exports(built):
 @pytest.mark.needs(arch="arm")
 def test_no_sample_calls_arms_copy_which_may_take_the_mmap_lock(built):
     """The Raspberry Pi's kernel takes it for 672 bytes or more."""
-    objects = [file for folder in ("module/sample", "module/user", "arch/arm")
-               for file in (built.module.parent / folder).glob("*.o")]
+    objects = [file for pattern in ("module/core/sampl*", "module/user/*", "arch/arm/*/*")
+               for file in built.module.parent.glob(f"{pattern}.o")]
     assert len(objects) > 20 and "arm_copy_from_user" in imports(built.module)
     assert [file.name for file in objects if "arm_copy_from_user" in imports(file)] == []
 

@@ -69,3 +69,28 @@ def test_waits_are_summed_in_count_mode(tap):
     total, = (weight for stack, weight in parse_folded(folded).items()
               if "do_nanosleep_[k]" in stack)
     assert 300000 <= total <= 306000
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", ["echo 60 >$T/depth", "echo '!off-cpu' >>$T/events"],
+                         ids=["depth", "events"])
+def test_an_open_wait_keeps_its_names_when_the_table_changes(tap, programs, change):
+    path = programs.add("chains")
+    samples = tap.sample("off-cpu,fixture:fixture_hit",
+                         f"spawn {path} hibernate; until_asleep $! hibernate; {change}")
+    sleep, = sleeps(of_case(samples, "hibernate"))
+    assert_chain(programs.names(sleep), "hibernate", "middle", "outer", "main")
+
+
+@pytest.mark.slow
+@pytest.mark.needs(cpus=2)
+def test_a_task_that_wakes_during_a_clear_frees_its_slot(tap):
+    """A thread has a choice of eight slots, and would lose every wait once those had leaked."""
+    _, stats = tap.record(f"""
+        {insmod(events="off-cpu", user_stack=0, comm="napper", buffer_kb=4096)}
+        nap() {{ printf napper >/proc/self/comm; while :; do read -r -t 0.001 _ <&3 || :; done; }}
+        mkfifo /tmp/fifo; exec 3<>/tmp/fifo
+        spawn nap; taskset -p 2 $! >/dev/null; taskset -p 1 $$ >/dev/null
+        for round in $(seq 400); do echo 1 >$T/clear; done
+        until_hits 20 usleep 10000""")
+    assert stats["lost"] == 0

@@ -19,7 +19,9 @@ FAIL_ALLOCATIONS = """
 """
 
 # The objects that run when a probe is hit.
-SAMPLING_PATH = ("arch/*/*.o", "module/sample/*.o", "module/store/wake.o",
+SAMPLING_PATH = ("arch/**/*.o", "module/mode/flight.o",
+                 *(f"module/core/{name}.o"
+                   for name in ("filter", "sample_user", "sampler", "throttle", "wake")),
                  *(f"module/user/{name}.o" for name in ("copy", "memory", "mm", "walk", "worker")),
                  "module/source/offcpu.o", "module/source/timer.o")
 

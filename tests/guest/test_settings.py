@@ -9,7 +9,7 @@ import pytest
 from samples import delivered, parse_stats
 from tap import HIT, OTHER, insmod, is_one_sentence, writes
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.portable
 
 DEFAULTS = {"events": "", "enable": "1\n", "buffer_kb": "1024\n", "depth": "120\n", "self": "0\n",
             "user_stack": "1\n", "user_regs": "0\n", "stack_dump": "0\n", "mode": "stream\n",

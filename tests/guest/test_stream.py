@@ -144,6 +144,30 @@ def test_a_sample_that_was_half_read_goes_whole_to_the_next_reader(tap):
 
 
 @pytest.mark.slow
+def test_a_read_that_faults_takes_no_sample(tap):
+    samples = tap.sample(HIT, """fire plain task 40; echo 0 >$T/enable
+        calls open=$T/trace_pipe fault=32768 >/tmp/results""")
+    assert numbers(tap.guest.read("/tmp/results")) == [0, -errno.EFAULT]
+    assert len(samples) == 40
+
+
+@pytest.mark.slow
+def test_a_snapshot_gives_what_the_pipe_would_and_takes_nothing(tap):
+    first, second, piped, rest = tap.run(f"""
+        insmod fixture.ko; {insmod(events=HIT, buffer_kb=SMALLEST_KB)}
+        fire plain task 300; fire slim task 1; echo 0 >$T/enable
+        for file in snapshot.data snapshot.data perf.data snapshot.data; do
+            wc -c <$T/$file
+        done""").text.split()
+    assert first == second == piped and int(rest) < 100 < int(first)
+
+    results = numbers(tap.run("""echo 1 >$T/enable; fire plain task 300; echo 0 >$T/enable
+        calls open=$T/snapshot.data read=4096 read=4096 "sh=echo 1 >$T/clear" \\
+            read=4096 read=4096""").text)
+    assert results[-1] == -errno.ESTALE
+
+
+@pytest.mark.slow
 def test_a_killed_reader_frees_the_pipe(tap):
     samples = tap.sample(HIT, """
         spawn cat $T/trace_pipe; reader=$!

@@ -2,15 +2,19 @@
 """cpu-clock: where the time goes, whatever the code that it lands in."""
 
 from collections import Counter
+from contextlib import closing
+from dataclasses import replace
 from errno import EOPNOTSUPP
 
 import pytest
 
 from image import image_of
+from lab import qemu
+from lab.guest import Guest
 from programs import assert_chain, of_case
 from samples import KERNEL, MARKERS, delivered, parse
 from stacks import WrongFrame, assert_sound, assert_whole, is_entry, is_exception
-from tap import insmod, writes
+from tap import Tap, insmod, writes
 from test_census import WORK, figure
 
 pytestmark = pytest.mark.traceless
@@ -133,6 +137,34 @@ def test_the_timer_follows_its_settings_and_stops_with_sampling(tap):
         assert len(times) >= least
         assert (times[-1] - times[0]) / (len(times) - 1) == pytest.approx(period_us, rel=0.01)
     assert "on_tick" in running and "on_tick" not in stopped
+
+
+@pytest.mark.icount
+def test_ticks_that_masked_interrupts_cost_are_counted_and_the_next_ones_come(tap):
+    """Each of the two spins lasts for 16 ticks."""
+    entries, stats = tap.record(f"""
+        insmod fixture.ko; {insmod(events="cpu-clock", frequency=2000, user_stack=0, enable=0)}
+        cd /sys/kernel/debug/fixture
+        echo 1 >$T/enable; echo 8 >irqs_off; echo 8 >preempt_off; echo 0 >$T/enable""")
+    masked, unmasked = (sum(name in entry.names for entry in entries)
+                        for name in ("fixture_irqs_off", "fixture_preempt_off"))
+    assert 15 <= unmasked <= 17
+    assert 15 <= masked + stats["skipped_ticks"] <= 17
+
+
+@pytest.mark.slow
+@pytest.mark.needs(arch="arm")
+def test_a_coarse_timer_keeps_the_rate_that_was_asked_for(built, guest):
+    """Without high resolution, a timer fires at the kernel's next tick, up to 4 ms late."""
+    assert guest.config("CONFIG_HZ") == "250"
+    lone = replace(built, target=replace(built.target, cpus=1))
+    with closing(Guest(lone, qemu.Options(icount=True, parameters=("highres=off",)))) as coarse:
+        entries, stats = Tap(coarse).record(
+            f"{insmod(events='cpu-clock', frequency=247, user_stack=0)}; sleep 2")
+        assert "4000000 nsecs" in coarse.run("grep resolution /proc/timer_list").text
+    times = [entry.time_us for entry in entries]
+    assert 1e6 * (len(times) - 1) / (times[-1] - times[0]) == pytest.approx(247, rel=0.01)
+    assert stats["skipped_ticks"] == 0
 
 
 @pytest.mark.unwindless

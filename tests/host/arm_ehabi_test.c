@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The EHABI interpreter, on every opcode and on tables that make no sense. */
 #include <string.h>
-#include "arch/arm/ehabi.h"
+#include "arch/arm/kernel/ehabi.h"
 #include "unit.h"
 
 #define INDEX	0x2000

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The search for the kernel's unwind index, among read-only data that resembles it. */
-#include "arch/arm/index.h"
+#include "arch/arm/kernel/index.h"
 #include "unit.h"
 
 #define TEXT	0xc0300000

@@ -9,9 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include "arch/arm/ehabi.h"
-#include "arch/arm/record.h"
-#include "arch/arm/scan.h"
+#include "arch/arm/kernel/ehabi.h"
+#include "arch/arm/kernel/record.h"
+#include "arch/arm/kernel/scan.h"
 
 static u8 image[32 << 20] __attribute__((__aligned__(4)));
 static u32 image_addr, image_size;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ARM's walker, in a made-up kernel of a few functions. */
-#include "arch/arm/record.h"
-#include "arch/arm/walk.h"
+#include "arch/arm/kernel/record.h"
+#include "arch/arm/kernel/walk.h"
 #include "arm_insn.h"
 #include "unit.h"
 

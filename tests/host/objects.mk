@@ -7,17 +7,18 @@ endif
 
 TOP := ../..
 HEADERS := $(wildcard $(addprefix $(TOP)/,tests/host/*.h tests/host/include/*/*.h tests/fuzz/*.h \
-	     include/*/*.h scripts/include/*/*.h scripts/report/*.h arch/*/*.h module/unwind/*.h \
-	     module/user/elf.h))
+	     include/*/*.h scripts/include/*/*.h scripts/report/*.h arch/*/*.h arch/*/*/*.h \
+	     module/*/*.h module/*/*/*.h))
 
 # Each of these headers is made here, as one line that includes shim/kernel.h.
-SHIMMED := $(patsubst %,$(O)/include/%.h,asm/local stacktap/arch stacktap/compat user \
-	     $(addprefix linux/,atomic bitmap cpumask ctype fs hash jhash list log2 mutex parser \
-			 percpu pgtable ptrace rcupdate sched seq_file sizes slab string_helpers wait))
+SHIMMED := $(patsubst %,$(O)/include/%.h,user \
+	     $(addprefix linux/,bitmap cpumask ctype hash jhash log2 mutex parser pgtable ptrace \
+			 rculist rcupdate sched seq_file slab string_helpers))
 
 # These two come first, so that their headers stand in for the module's.
 STAND_INS := -I$(O)/include -I$(TOP)/tests/host/include
-CPPFLAGS = -D_GNU_SOURCE $(STAND_INS) -I$(TOP)/include -I$(TOP)/scripts/include -I$(TOP)
+CPPFLAGS = -D_GNU_SOURCE $(STAND_INS) -I$(TOP)/include -I$(TOP)/scripts/include -I$(TOP) \
+	   -I$(TOP)/module
 OPTIMIZE := -O1
 CFLAGS = $(OPTIMIZE) -g -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers \
 	 -Werror -fsanitize=$(SANITIZE) -fno-sanitize-recover=all
@@ -33,10 +34,11 @@ $(SHIMMED):
 	@echo '#include <shim/kernel.h>' >$@
 
 # What each part of the module is made of.
-arm_ehabi := arch/arm/ehabi.c
-arm_index := arch/arm/index.c
-arm_scan := arch/arm/scan.c arch/arm/code.c arch/arm/a32.c arch/arm/t32.c
-arm_walk := $(arm_scan) $(arm_ehabi) arch/arm/step.c arch/arm/walk.c
+arm_ehabi := arch/arm/kernel/ehabi.c
+arm_index := arch/arm/kernel/index.c
+arm_insn := arch/arm/insn/a32.c arch/arm/insn/t32.c
+arm_scan := arch/arm/kernel/scan.c arch/arm/kernel/code.c $(arm_insn)
+arm_walk := $(arm_scan) $(arm_ehabi) arch/arm/kernel/step.c arch/arm/kernel/walk.c
 arm64_scan := arch/arm64/scan.c
 arm64_walk := $(arm64_scan) arch/arm64/walk.c
 powerpc_scan := arch/powerpc/scan.c
@@ -44,8 +46,8 @@ powerpc_walk := $(powerpc_scan) arch/powerpc/walk.c
 csky_scan := arch/csky/scan.c arch/csky/insn.c
 csky_walk := $(csky_scan) arch/csky/walk.c
 unwind := $(patsubst $(TOP)/%,%,$(wildcard $(TOP)/module/unwind/*.c $(TOP)/arch/*/user_insn.c))
-unwind += arch/arm/a32.c arch/arm/t32.c arch/csky/insn.c
+unwind += arch/arm/user/user_insn.c $(arm_insn) arch/csky/insn.c
 unwind_step := $(unwind)
-ring := module/store/ring.c
-repeats := $(ring)
-sums := module/store/sums.c
+ring := module/lib/ring.c
+dedup := $(ring)
+tree := module/mode/count/tree.c

@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <stacktap/ring.h>
+#include "lib/ring.h"
 #include "unit.h"
 
 #define SIZE	4096
@@ -50,7 +50,7 @@ static bool write_one(u32 room, u32 size)
 
 static bool read_one(void)
 {
-	const struct numbered *next = (const struct numbered *)st_ring_peek(&ring);
+	const struct numbered *next = (const struct numbered *)st_ring_peek(&ring, ring.tail);
 	u32 i;
 
 	if (!next)

@@ -42,7 +42,8 @@ def test_every_entry_of_real_modules_agrees_with_readelf(tool, built, tmp_path, 
 @pytest.mark.parametrize("tuning", ["-O2 -march=armv7-a+fp", "-Os -mcpu=cortex-a15"])
 @pytest.mark.parametrize("mode", ["arm", "thumb"])
 def test_scan_agrees_with_dwarf_at_every_instruction(tool, tmp_path, mode, tuning):
-    sources = [TOP / f"arch/arm/{name}.c" for name in ("a32", "t32", "code", "scan", "ehabi")]
+    sources = [TOP / f"arch/arm/{name}.c"
+               for name in ("insn/a32", "insn/t32", "kernel/code", "kernel/scan", "kernel/ehabi")]
     run(f"{CROSS}gcc", "-c", "-g", f"-m{mode}", *tuning.split(), "-funwind-tables", "-fno-pie",
         f"-I{TOP}/scripts/include", *sources, cwd=tmp_path)
     program = Program(tool, tmp_path, *tmp_path.glob("*.o"))

@@ -10,7 +10,7 @@ import pytest
 pytestmark = pytest.mark.xdist_group("units")
 
 TOP = Path(__file__).parents[2]
-SOURCES = [path for pattern in ("module/unwind/*.c", "arch/*/user_insn.c", "arch/arm/[at]32.c")
+SOURCES = [path for pattern in ("module/unwind/*.c", "arch/**/user_insn.c", "arch/arm/insn/*.c")
            for path in sorted(TOP.glob(pattern))]
 
 ARMHF, ARM64 = "arm-linux-gnueabihf", "aarch64-linux-gnu"

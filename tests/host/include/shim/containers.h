@@ -23,7 +23,7 @@ struct list_head {
 
 #define LIST_HEAD(name)	struct list_head name
 
-static inline void list_add_tail(struct list_head *node, struct list_head *head)
+static inline void list_add_tail_rcu(struct list_head *node, struct list_head *head)
 {
 	while (head->next)
 		head = head->next;
@@ -32,7 +32,7 @@ static inline void list_add_tail(struct list_head *node, struct list_head *head)
 
 #define entry_after(node, pos, member) \
 	((node)->next ? container_of((node)->next, typeof(*(pos)), member) : NULL)
-#define list_for_each_entry(pos, head, member) \
+#define list_for_each_entry_lockless(pos, head, member) \
 	for (pos = entry_after(head, pos, member); pos; \
 	     pos = entry_after(&pos->member, pos, member))
 #define list_for_each_entry_safe(pos, later, head, member) \
@@ -70,6 +70,9 @@ struct cpumask {
 #define cpumask_subset(part, whole)	(!(cpus_of(part) & ~cpus_of(whole)))
 #define cpumask_copy(to, from)		(cpus_of(to) = cpus_of(from))
 #define cpumask_or(to, a, b)		(cpus_of(to) = cpus_of(a) | cpus_of(b))
+#define cpumask_var_t			typeof(struct cpumask[1])
+#define alloc_cpumask_var(mask, flags)	true
+#define free_cpumask_var(mask)		((void)(mask))
 #define cpumask_pr_args(mask)		ARGUMENTS(1, mask)
 #define ARGUMENTS(...)			__VA_ARGS__
 

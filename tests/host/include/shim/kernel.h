@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Just enough of a kernel for the count table and the settings' parsers: one
- * task, on a board with tracepoints and kprobes.  objects.mk says which headers
- * lead here.
+ * Just enough of a kernel for the count table and the settings' parsers.
+ * objects.mk says which headers lead here.
  */
 #ifndef SHIM_KERNEL_H
 #define SHIM_KERNEL_H
@@ -15,34 +14,22 @@
 #include "containers.h"
 #include "text.h"
 
-#define CONFIG_EVENT_TRACING	1
-#define CONFIG_KPROBES		1
-#define CONFIG_TRACEPOINTS	1
-
-#define QUOTE(text)		#text
-#define IS_ENABLED(...)		(QUOTE(__VA_ARGS__)[0] == '1')
-
 #define __printf(fmt, args)	__attribute__((__format__(__printf__, fmt, args)))
 #define ALIGN(x, align)		(((x) + (align) - 1) / (align) * (align))
 #define min(a, b)		((a) < (b) ? (a) : (b))
 
 #define rounddown_pow_of_two(n)	(1UL << (63 - __builtin_clzl(n)))
 
-#define ERR_PTR(err)		((void *)(long)(err))
-#define IS_ERR(ptr)		((long)(ptr) < 0)
-#define PTR_ERR_OR_ZERO(ptr)	(IS_ERR(ptr) ? (long)(ptr) : 0)
-
 #define kzalloc(size, flags)	calloc(1, size)
 #define kfree			free
 
 #define struct_size(ptr, array, count)	offsetof(typeof(*(ptr)), array[count])
 
-#define atomic_t		int
 #define pte_t			unsigned long
-#define local_t			long
-#define wait_queue_head_t	int
 
-#define DECLARE_PER_CPU(type, name)	_Static_assert(sizeof(type), #name)
+#define DEFINE_MUTEX(name)	int name
+#define mutex_lock(lock)	((void)(lock))
+#define mutex_unlock(lock)	((void)(lock))
 
 #define cond_resched()		((void)0)
 #define rcu_read_lock()		((void)0)
@@ -51,7 +38,6 @@
 #define TASK_COMM_LEN		16
 
 struct pt_regs;
-struct tracepoint;
 
 struct task_struct {
 	pid_t pid;
@@ -64,6 +50,5 @@ struct task_struct {
 
 /* What an architecture would supply. */
 #define ST_USER_REGS		16
-const char *st_arch_hazard(const char *name);
 
 #endif

@@ -15,6 +15,7 @@ struct seq_file {
 };
 
 #define seq_printf(seq, ...)	fprintf((seq)->file, __VA_ARGS__)
+#define scnprintf		snprintf
 #define seq_puts(seq, text)	fputs(text, (seq)->file)
 #define seq_putc(seq, c)	fputc(c, (seq)->file)
 

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The sampling path, from a probe's hit to a record in a ring. */
+#ifndef STACKTAP_CORE_SAMPLER_H
+#define STACKTAP_CORE_SAMPLER_H
+
+#include <linux/cpumask.h>
+#include "sample.h"
+
+struct st_instance;
+struct st_probe;
+
+enum st_state {
+	ST_RUNNING,
+	ST_PAUSED,	/* the buffers are being replaced, and hits are counted as lost */
+	ST_CLEARING,	/* there are no hits, and what ends now would be cleared anyway */
+	ST_STOPPED,	/* there are no hits */
+};
+
+/* What the path needs of an instance's settings.  Each field may change under a hit. */
+struct st_sampler {
+	bool limited;		/* by @state, by @max_rate or by stop_on */
+	bool sums;		/* the mode does */
+	struct st_sample_spec spec;
+	u32 room;		/* for the largest sample that @spec allows, or a larger */
+	enum st_state state;
+	unsigned int max_rate;
+	int triggered;		/* an event of stop_on has been hit, so there are no more hits */
+	struct cpumask stuck;	/* these did not answer the last st_sampler_sync() */
+};
+
+/*
+ * The ways in, from any context and under any lock.  A reader hides our frames that lead from
+ * a tracepoint to the walk, and knows them by names that start with "st_probe".
+ */
+
+/* A tracepoint has been hit.  This takes none of its arguments, but only a struct st_probe. */
+void st_probe(void *probe);
+
+/* A kprobe has stopped a function at its entry. */
+void st_sample_entry(struct st_probe *probe, const struct pt_regs *regs);
+
+/* A timer has stopped the CPU. */
+void st_sample_tick(struct st_probe *probe, const struct pt_regs *regs);
+
+/* Count hits that the kernel kept from us, because a probe was running.  Preemption is off. */
+void st_count_recursion(struct st_instance *instance, unsigned long hits);
+
+/* Count ticks that came too late to be taken.  In the timer's interrupt. */
+void st_count_skipped_ticks(struct st_instance *instance, u64 ticks);
+
+/*
+ * Take a sample whose weight is not known yet.  If the current task is wanted, this fills what
+ * @find_room gives it, and returns that; where that is NULL, the hit is lost.  The caller must
+ * st_sample_put() the result in the end.  Interrupts are masked.
+ */
+struct st_sample *st_probe_and_hold(struct st_probe *probe, struct st_sample_spec spec,
+				    struct st_sample *(*find_room)(struct st_probe *probe));
+
+/*
+ * Store a copy of such a sample, or count it as lost if @held is NULL.  Returns false if
+ * sampling has stopped, unless @regardless.  Interrupts are masked.
+ */
+bool st_sample_release(struct st_probe *probe, const struct st_sample *held, u64 weight,
+		       bool regardless);
+
+/* Walk the caller's kernel stack into @sample, which has room for ST_MAX_DEPTH frames. */
+void st_sample_aside(struct st_sample *sample);
+
+/* What the code that was hit allows of a sample's user half. */
+enum st_probe_context {
+	ST_MAY_WAKE,		/* interrupts were on, so it holds none of the scheduler's locks */
+	ST_MAY_READ,
+	ST_MAY_READ_IF_SAFE,	/* it may be any code at all, as under a kprobe */
+};
+
+/* Add the current task's user side, if it has one.  Returns where the record ends. */
+void *st_sample_user(struct st_sample *sample, enum st_probe_context context);
+
+/* For an instance's creation. */
+void st_sampler_init(struct st_sampler *sampler);
+
+/* The rest sleeps, and needs the instance's lock. */
+
+/* Follow the instance's settings.  A change in what a sample holds waits for every CPU. */
+void st_sampler_configure(struct st_instance *instance);
+
+/* Wait for the samples that are in flight.  The wait is bounded, and names a CPU that is stuck. */
+void st_sampler_sync(struct st_instance *instance);
+
+/* Change the state.  A change includes st_sampler_sync(). */
+void st_sampler_set_state(struct st_instance *instance, enum st_state state);
+
+/* Whether a sample that the last sync could not wait for may still be in flight on @cpu. */
+bool st_sample_is_stuck(struct st_instance *instance, unsigned int cpu);
+
+#endif

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A set of events, as a user has typed it.  The caller serializes access to each. */
+#ifndef STACKTAP_CORE_SELECTION_H
+#define STACKTAP_CORE_SELECTION_H
+
+#include <linux/bitmap.h>
+#include "lib/errmsg.h"
+#include "event.h"
+
+/*
+ * The last glob that matches an event decides on it, unless the event is an exception.
+ * So a selection also speaks for events that are yet to come.  All zeroes select nothing.
+ */
+struct st_selection {
+	char globs[4096];	/* "glob" or "!glob", each with its NUL; then one more */
+	DECLARE_BITMAP(exceptions, ST_MAX_EVENTS);
+};
+
+/* Add a name or a glob, or remove it after a '!'.  Sleeps. */
+int st_selection_add(struct st_selection *selection, const char *word, struct st_errmsg *msg);
+
+/* These three are for any context. */
+bool st_selection_has(const struct st_selection *selection, const struct st_event *event);
+bool st_selection_empty(const struct st_selection *selection);
+void st_selection_show(const struct st_selection *selection, struct seq_file *seq);
+
+#endif

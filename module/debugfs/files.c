@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The files of an instance, and those that the top directory has besides. */
+#include <linux/debugfs.h>
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/security.h>
+#include <linux/uaccess.h>
+#include <stacktap/version.h>
+#include "core/reader.h"
+#include "format/formats.h"
+#include "mode/modes.h"
+#include "files.h"
+#include "settings.h"
+
+/* An inode's private data points to one of these. */
+struct file_type {
+	const char *name;
+	umode_t mode;
+	const struct file_operations *fops;
+	bool has_samples;	/* so lockdown forbids it */
+
+	/* This is called under the instance's lock, once the file is counted as open. */
+	int (*open)(struct st_instance *instance, struct file *file);
+	int (*show)(struct st_instance *instance, struct seq_file *seq);
+	int (*show_module)(struct seq_file *seq);
+	const struct st_format *format;
+	bool consumes;
+};
+
+static const struct file_type *type_of(const struct file *file)
+{
+	return file_inode(file)->i_private;
+}
+
+int st_check_lockdown(struct st_errmsg *msg)
+{
+	if (!security_locked_down(LOCKDOWN_TRACEFS))
+		return 0;
+	return st_errorf(msg, -EPERM,
+			 "the kernel is locked down against tracing; boot without lockdown=confidentiality");
+}
+
+static int instance_open(struct inode *inode, struct file *file)
+{
+	const struct file_type *type = type_of(file);
+	struct st_instance *instance;
+	int err;
+
+	if ((file->f_mode & FMODE_WRITE) && !type->fops->write)
+		return -EACCES;
+	instance = st_file_open(file);
+	if (!instance)
+		return -ENOENT;
+	mutex_lock(&instance->lock);
+	err = type->has_samples ? st_check_lockdown(&instance->last_error) : 0;
+	if (!err && type->open)
+		err = type->open(instance, file);
+	mutex_unlock(&instance->lock);
+	if (err)
+		st_file_close(file);
+	return err;
+}
+
+static int instance_release(struct inode *inode, struct file *file)
+{
+	st_file_close(file);
+	return 0;
+}
+
+static int open_samples(struct st_instance *instance, struct file *file)
+{
+	const struct file_type *type = type_of(file);
+
+	file->private_data = st_reader_create(instance, type->format, type->consumes);
+	if (IS_ERR(file->private_data))
+		return PTR_ERR(file->private_data);
+	return stream_open(file_inode(file), file);
+}
+
+static ssize_t samples_read(struct file *file, char __user *to, size_t len, loff_t *pos)
+{
+	return st_reader_read(file->private_data, to, len, !(file->f_flags & O_NONBLOCK));
+}
+
+static __poll_t samples_poll(struct file *file, poll_table *table)
+{
+	return st_reader_poll(file->private_data, file, table);
+}
+
+static int samples_release(struct inode *inode, struct file *file)
+{
+	st_reader_destroy(file->private_data);
+	return instance_release(inode, file);
+}
+
+static const struct file_operations samples_fops = {
+	.owner = THIS_MODULE,
+	.open = instance_open,
+	.read = samples_read,
+	.poll = samples_poll,
+	.release = samples_release,
+};
+
+static int folded_release(struct inode *inode, struct file *file)
+{
+	kvfree(((struct seq_file *)file->private_data)->private);
+	seq_release(inode, file);
+	return instance_release(inode, file);
+}
+
+static const struct file_operations folded_fops = {
+	.owner = THIS_MODULE,
+	.open = instance_open,
+	.read = seq_read,
+	.llseek = seq_lseek,
+	.release = folded_release,
+};
+
+static int report_show(struct seq_file *seq, void *unused)
+{
+	struct st_instance *instance = st_dir_of(seq->file)->instance;
+	int err;
+
+	mutex_lock(&instance->lock);
+	err = type_of(seq->file)->show(instance, seq);
+	mutex_unlock(&instance->lock);
+	return err;
+}
+
+static int open_report(struct st_instance *instance, struct file *file)
+{
+	return single_open(file, report_show, NULL);
+}
+
+static int report_release(struct inode *inode, struct file *file)
+{
+	single_release(inode, file);
+	return instance_release(inode, file);
+}
+
+static const struct file_operations report_fops = {
+	.owner = THIS_MODULE,
+	.open = instance_open,
+	.read = seq_read,
+	.llseek = seq_lseek,
+	.release = report_release,
+};
+
+static int show_last_error(struct st_instance *instance, struct seq_file *seq)
+{
+	if (instance->last_error.text[0])
+		seq_printf(seq, "%s\n", instance->last_error.text);
+	return 0;
+}
+
+/* Parse what is written to a file that takes a switch, and pass it to @set under the lock. */
+static ssize_t write_switch(struct file *file, const char __user *from, size_t len, loff_t *pos,
+			    void (*set)(struct st_instance *instance, struct file *file, bool on))
+{
+	const struct st_setting setting = { .name = type_of(file)->name, .max = 1 };
+	struct st_instance *instance = st_dir_of(file)->instance;
+	char text[64] = {};
+	size_t taken = min(len, sizeof(text) - 1);
+	unsigned int on;
+	int err = 0;
+
+	if (copy_from_user(text, from, taken))
+		return -EFAULT;
+
+	mutex_lock(&instance->lock);
+	/* Some programs send the newline on its own. */
+	if (!*pos || *skip_spaces(text)) {
+		err = st_parse_scalar(&setting, text, taken, &on, &instance->last_error);
+		if (!err)
+			set(instance, file, on);
+	}
+	mutex_unlock(&instance->lock);
+	*pos += len;
+	return err ?: len;
+}
+
+static void set_clear(struct st_instance *instance, struct file *file, bool on)
+{
+	if (on)
+		st_instance_clear(instance);
+}
+
+static ssize_t clear_write(struct file *file, const char __user *from, size_t len, loff_t *pos)
+{
+	return write_switch(file, from, len, pos, set_clear);
+}
+
+static const struct file_operations clear_fops = {
+	.owner = THIS_MODULE,
+	.open = instance_open,
+	.write = clear_write,
+	.llseek = noop_llseek,
+	.release = instance_release,
+};
+
+static int open_owner(struct st_instance *instance, struct file *file)
+{
+	file->private_data = NULL;
+	return atomic_xchg(&st_dir_of(file)->owned, true) ? -EBUSY : 0;
+}
+
+/* The file's private data is the instance to stop, if there is one. */
+static void set_owner(struct st_instance *instance, struct file *file, bool on)
+{
+	file->private_data = on ? instance : NULL;
+	if (on)
+		instance->last_error.text[0] = '\0';
+}
+
+static ssize_t owner_write(struct file *file, const char __user *from, size_t len, loff_t *pos)
+{
+	return write_switch(file, from, len, pos, set_owner);
+}
+
+static int owner_release(struct inode *inode, struct file *file)
+{
+	struct st_instance *instance = file->private_data;
+
+	if (instance) {
+		mutex_lock(&instance->lock);
+		st_instance_stop(instance);
+		mutex_unlock(&instance->lock);
+	}
+	atomic_set(&st_dir_of(file)->owned, false);
+	return instance_release(inode, file);
+}
+
+static const struct file_operations owner_fops = {
+	.owner = THIS_MODULE,
+	.open = instance_open,
+	.write = owner_write,
+	.llseek = noop_llseek,
+	.release = owner_release,
+};
+
+static int module_file_show(struct seq_file *seq, void *unused)
+{
+	return type_of(seq->file)->show_module(seq);
+}
+DEFINE_SHOW_ATTRIBUTE(module_file);
+
+static int show_version(struct seq_file *seq)
+{
+	seq_puts(seq, ST_VERSION "\n");
+	return 0;
+}
+
+static int show_memory(struct seq_file *seq)
+{
+	seq_printf(seq, "unwind_rule_bytes %zu\n", st_rules_bytes());
+	seq_printf(seq, "stack_copy_bytes %zu\n", st_pool_bytes());
+	return 0;
+}
+
+#define SAMPLES(...)	.mode = 0400, .fops = &samples_fops, .has_samples = true, \
+			.open = open_samples, __VA_ARGS__
+#define REPORT(func)	.mode = 0400, .fops = &report_fops, .open = open_report, .show = func
+#define TOP_FILE(func) .mode = 0400, .fops = &module_file_fops, .show_module = func
+
+static const struct file_type file_types[] = {
+	{ .name = "trace_pipe", SAMPLES(.format = &st_text_format, .consumes = true) },
+	{ .name = "perf.data", SAMPLES(.format = &st_perf_format, .consumes = true) },
+	{ .name = "snapshot.data", SAMPLES(.format = &st_perf_format) },
+	{ .name = "folded", .mode = 0400, .fops = &folded_fops, .open = st_folded_open,
+	  .has_samples = true },
+	{ .name = "build_ids", REPORT(st_build_ids_show), .has_samples = true },
+	{ .name = "stats", REPORT(st_stats_show) },
+	{ .name = "last_error", REPORT(show_last_error) },
+	{ .name = "clear", .mode = 0200, .fops = &clear_fops },
+	{ .name = "owner", .mode = 0200, .fops = &owner_fops, .open = open_owner },
+	{ .name = "available_events", TOP_FILE(st_events_show) },
+	{ .name = "defaults", TOP_FILE(st_defaults_show) },
+	{ .name = "memory", TOP_FILE(show_memory) },
+	{ .name = "selftest", TOP_FILE(st_selftest_show) },
+	{ .name = "version", TOP_FILE(show_version) },
+	{}
+};
+
+int st_files_create(struct st_dir *dir, bool top)
+{
+	const struct st_setting *const *setting;
+	const struct file_type *type;
+	struct dentry *last = NULL;
+
+	d_inode(dir->dentry)->i_private = dir;
+	for (setting = st_setting_table; *setting && !IS_ERR(last); setting++)
+		last = debugfs_create_file_unsafe((*setting)->name, 0600, dir->dentry,
+						  (void *)*setting, &st_setting_fops);
+	for (type = file_types; type->name && !IS_ERR(last); type++)
+		if (top || !type->show_module)
+			last = debugfs_create_file_unsafe(type->name, type->mode, dir->dentry,
+							  (void *)type, type->fops);
+	return PTR_ERR_OR_ZERO(last);
+}

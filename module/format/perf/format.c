@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: GPL-2.0
+/* perf.data: the stream's head, its events, their samples and their losses. */
+#include <linux/perf_event.h>
+#include <linux/utsname.h>
+#include "stream.h"
+
+/* These belong to the perf tool, and so are in no header of the kernel's. */
+#define MAGIC			"PERFILE2"
+#define RECORD_ATTR		64
+#define RECORD_FINISHED_ROUND	68
+#define RECORD_EVENT_UPDATE	78
+#define RECORD_FEATURE		80
+#define FEATURE_ARCH		6
+#define FEATURE_CPUDESC		8
+#define UPDATE_NAME		2
+
+/* Bits of an attribute's flags, which C lays out by byte order. */
+#define ATTR_SAMPLE_ID_ALL	BIT_ULL(18)
+#define ATTR_USE_CLOCKID	BIT_ULL(25)
+
+/* perf sorts by time, and holds all that it has read until a round ends. */
+#define SAMPLES_IN_ROUND	256
+
+/* A stream that starts with a loss needs an event to give it to. */
+#define LOSS_ID			(ST_MAX_EVENTS * ST_PERF_SHAPES + 1)
+
+static void add_machine(struct st_stream *stream, u64 feature)
+{
+	const char *machine = init_utsname()->machine;
+	size_t size = ALIGN(sizeof(u32) + strlen(machine) + 1, sizeof(u64)) - sizeof(u32);
+	size_t start = st_perf_begin(stream, RECORD_FEATURE, 0);
+
+	st_perf_add64(stream, feature);
+	st_perf_add32(stream, size);
+	st_perf_add_padded(stream, machine, strlen(machine), size);
+	st_perf_end(stream, start);
+}
+
+/*
+ * perf is told the architecture only once there are registers.  For AArch64 it would
+ * want a foreign unwinder even without them, and warn that it has none.
+ */
+static void begin(struct st_stream *stream)
+{
+	st_perf_add_padded(stream, MAGIC, sizeof(u64), sizeof(u64));
+	st_perf_add64(stream, 2 * sizeof(u64));
+	add_machine(stream, FEATURE_CPUDESC);
+}
+
+static u64 sample_type(enum st_perf_shape shape)
+{
+	return PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+	       PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |
+	       (shape >= ST_PERF_REGS ? PERF_SAMPLE_REGS_USER : 0) |
+	       (shape >= ST_PERF_DUMP ? PERF_SAMPLE_STACK_USER : 0);
+}
+
+/* As a tracepoint, "perf script" would drop the column that flame graph tools need. */
+static void add_attribute(struct st_stream *stream, enum st_perf_shape shape, u64 id)
+{
+	size_t start = st_perf_begin(stream, RECORD_ATTR, 0);
+
+	st_perf_add32(stream, PERF_TYPE_SOFTWARE);
+	st_perf_add32(stream, PERF_ATTR_SIZE_VER3);
+	st_perf_add64(stream, PERF_COUNT_SW_CONTEXT_SWITCHES);		/* any plain count */
+	st_perf_add64(stream, 1);					/* sample_period */
+	st_perf_add64(stream, sample_type(shape));
+	st_perf_add64(stream, 0);					/* read_format */
+	st_perf_add64(stream, ATTR_SAMPLE_ID_ALL | ATTR_USE_CLOCKID);
+	st_perf_add_padded(stream, "", 0, offsetof(struct perf_event_attr, sample_regs_user) -
+					  offsetof(struct perf_event_attr, wakeup_events));
+	st_perf_add64(stream, shape >= ST_PERF_REGS ? GENMASK_ULL(ST_USER_REGS - 1, 0) : 0);
+	st_perf_add32(stream, shape >= ST_PERF_DUMP ? ST_MAX_DUMP : 0);
+	st_perf_add32(stream, CLOCK_MONOTONIC);
+	st_perf_add64(stream, id);
+	st_perf_end(stream, start);
+}
+
+static void describe(struct st_stream *stream, const char *name, enum st_perf_shape shape, u64 id)
+{
+	struct st_perf *perf = stream->state;
+	bool first = !perf->id;
+	size_t start;
+
+	if (shape >= ST_PERF_REGS)
+		add_machine(stream, FEATURE_ARCH);
+	add_attribute(stream, shape, id);
+	start = st_perf_begin(stream, RECORD_EVENT_UPDATE, 0);
+	st_perf_add64(stream, UPDATE_NAME);
+	st_perf_add64(stream, id);
+	st_perf_add_string(stream, name);
+	st_perf_end(stream, start);
+
+	perf->id = id;
+	if (first)
+		st_perf_introduce_kernel(stream);
+}
+
+static enum st_perf_shape introduce_event(struct st_stream *stream, const struct st_sample *sample)
+{
+	enum st_perf_shape shape = sample->spec.stack_dump ? ST_PERF_DUMP :
+				   sample->spec.user_regs ? ST_PERF_REGS : ST_PERF_CHAIN;
+	unsigned int index = sample->event->id * ST_PERF_SHAPES + shape;
+	struct st_perf *perf = stream->state;
+
+	if (!__test_and_set_bit(index, perf->described))
+		describe(stream, sample->event->name, shape, index + 1);
+	perf->id = index + 1;
+	return shape;
+}
+
+/*
+ * perf would look a return address up as it is, and name the function after a call
+ * that never returns.  So a user frame is sent as the address to look up.
+ */
+static __le64 *add_user_frames(__le64 *next, const struct st_user_stack *stack)
+{
+	const struct st_user_frame *frame = stack->frames, *end = frame + stack->count;
+
+	if (stack->count)
+		*next++ = cpu_to_le64(PERF_CONTEXT_USER);
+	for (; frame != end; frame++)
+		*next++ = cpu_to_le64(st_frame_site(frame->word));
+	if (stack->end != ST_END_ROOT) {
+		*next++ = cpu_to_le64(PERF_CONTEXT_KERNEL);
+		*next++ = cpu_to_le64(st_perf_marker(stack->end));
+	}
+	return next;
+}
+
+static bool in_kernel(const struct st_stream *stream)
+{
+	return stream->kernel.count || stream->kernel.end != ST_END_ROOT;
+}
+
+/* Returns the chain's length.  Its functions are named on the way. */
+static unsigned int build_chain(struct st_stream *stream, __le64 *chain)
+{
+	__le64 *next = chain;
+
+	if (in_kernel(stream))
+		*next++ = cpu_to_le64(PERF_CONTEXT_KERNEL);
+	next = st_perf_add_kernel_frames(stream, next);
+	if (stream->kernel.end != ST_END_ROOT)
+		*next++ = cpu_to_le64(st_perf_marker(stream->kernel.end));
+	return add_user_frames(next, &stream->user) - chain;
+}
+
+static void add_regs(struct st_stream *stream, const struct st_sample *sample)
+{
+	unsigned int i;
+
+	if (!sample->user_bits) {
+		st_perf_add64(stream, PERF_SAMPLE_REGS_ABI_NONE);
+		return;
+	}
+	st_perf_add64(stream, sample->user_bits == 32 ? PERF_SAMPLE_REGS_ABI_32 :
+							PERF_SAMPLE_REGS_ABI_64);
+	for (i = 0; i < ST_USER_REGS; i++)
+		st_perf_add64(stream, st_sample_regs(sample)[i]);
+}
+
+static void add_dump(struct st_stream *stream, const struct st_sample *sample)
+{
+	st_perf_add64(stream, sample->dump_size);
+	if (!sample->dump_size)
+		return;
+	st_perf_add_padded(stream, st_sample_dump(sample), sample->dump_size, sample->dump_size);
+	st_perf_add64(stream, sample->dump_size);
+}
+
+static void draft_task_and_stacks(struct st_stream *stream, struct st_perf_sample *draft)
+{
+	unsigned int length = build_chain(stream, draft->chain);
+
+	draft->ip = length > 1 ? draft->chain[1] : 0;
+	draft->pid = cpu_to_le32(stream->entry.sample->pid);
+	draft->tid = cpu_to_le32(stream->entry.sample->tid);
+	draft->length = cpu_to_le64(length);
+	st_perf_introduce_task(stream);
+}
+
+static void add_sample(struct st_stream *stream)
+{
+	const struct st_sample *sample = stream->entry.sample;
+	enum st_perf_shape shape = introduce_event(stream, sample);
+	struct st_perf *perf = stream->state;
+	struct st_perf_sample *draft = &perf->draft;
+	size_t start;
+
+	if (!stream->repeat)
+		draft_task_and_stacks(stream, draft);
+	draft->id = cpu_to_le64(perf->id);
+	draft->time = cpu_to_le64(stream->entry.time);
+	draft->cpu = cpu_to_le64(stream->entry.cpu);
+	draft->weight = cpu_to_le64(sample->weight);
+
+	start = st_perf_begin(stream, PERF_RECORD_SAMPLE,
+			      in_kernel(stream) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
+	st_buf_add(&stream->buf, draft,
+		   (void *)&draft->chain[le64_to_cpu(draft->length)] - (void *)draft);
+	if (shape >= ST_PERF_REGS)
+		add_regs(stream, sample);
+	if (shape >= ST_PERF_DUMP)
+		add_dump(stream, sample);
+	st_perf_end(stream, start);
+
+	if (++perf->samples % SAMPLES_IN_ROUND == 0)
+		st_perf_end(stream, st_perf_begin(stream, RECORD_FINISHED_ROUND, 0));
+}
+
+/* "perf script" shows the first record, and "perf report" sums the second. */
+static void add_loss(struct st_stream *stream)
+{
+	struct st_perf *perf = stream->state;
+	size_t start;
+
+	if (!perf->id)
+		describe(stream, KBUILD_MODNAME ":lost", ST_PERF_CHAIN, LOSS_ID);
+
+	start = st_perf_begin(stream, PERF_RECORD_LOST, 0);
+	st_perf_add64(stream, perf->id);
+	st_perf_add64(stream, stream->entry.missed);
+	st_perf_end_with_id(stream, start);
+
+	start = st_perf_begin(stream, PERF_RECORD_LOST_SAMPLES, 0);
+	st_perf_add64(stream, stream->entry.missed);
+	st_perf_end_with_id(stream, start);
+}
+
+const struct st_format st_perf_format = {
+	.state_size = sizeof(struct st_perf),
+	.begin = begin,
+	.sample = add_sample,
+	.loss = add_loss,
+	.forget_symbol = st_perf_forget_symbol,
+};

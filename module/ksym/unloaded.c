@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Naming code that is gone: unloaded modules, and the init text of loaded ones.  Its
+ * addresses are soon reused, so while older samples wait we keep its symbols with the
+ * time at which it went.
+ *
+ * That takes at most BUDGET bytes.  Past it the oldest symbols are dropped, and the
+ * samples that might need them show their module frames as unknown.
+ */
+#include <linux/ktime.h>
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <stacktap/compat.h>
+#include "ksym.h"
+#include "unloaded.h"
+
+#define BUDGET	SZ_2M
+
+/* What lay in @code until @time.  The names follow the functions. */
+struct unloaded {
+	struct list_head node;
+	struct st_range code;
+	u64 time;
+	size_t bytes;
+	size_t count;
+	char module[MODULE_NAME_LEN];
+	struct function {
+		unsigned long addr;
+		const char *name;
+	} functions[];
+};
+
+static DEFINE_MUTEX(ksym_lock);
+
+static struct {
+	struct list_head list;		/* oldest first */
+	size_t bytes;
+	u64 dropped_until;
+	atomic64_t last_change;		/* read without the lock */
+} history = { .list = LIST_HEAD_INIT(history.list) };
+
+u64 st_ksym_epoch(u64 time)
+{
+	u64 epoch = atomic64_read(&history.last_change);
+	const struct unloaded *old;
+
+	if (time > epoch)
+		return epoch + 1;
+	mutex_lock(&ksym_lock);
+	list_for_each_entry_reverse(old, &history.list, node)
+		if (time <= old->time)
+			epoch = old->time;
+	if (time <= history.dropped_until)
+		epoch = history.dropped_until;
+	mutex_unlock(&ksym_lock);
+	return epoch;
+}
+
+/* Of two names for one address, kallsyms gives the first. */
+static void sprint_unloaded(char *text, const struct unloaded *old, unsigned long addr)
+{
+	const struct function *each, *found = NULL;
+	unsigned long end = old->code.high;
+
+	for (each = old->functions; each < old->functions + old->count; each++) {
+		if (each->addr > addr)
+			end = min(end, each->addr);
+		else if (!found || each->addr > found->addr)
+			found = each;
+	}
+	*text = '\0';
+	if (found)
+		snprintf(text, KSYM_SYMBOL_LEN, "%.*s+0x%lx/0x%lx [%s]", KSYM_NAME_LEN - 1,
+			 found->name, addr - found->addr, end - found->addr, old->module);
+}
+
+bool st_sprint_symbol_at(char *text, unsigned long addr, u64 time)
+{
+	const struct unloaded *old;
+	bool sure;
+
+	mutex_lock(&ksym_lock);
+	sure = time > history.dropped_until;
+	list_for_each_entry(old, &history.list, node) {
+		if (time <= old->time && st_range_holds(&old->code, addr, 1)) {
+			sprint_unloaded(text, old, addr);
+			goto unlock;
+		}
+	}
+	sprint_symbol(text, addr);
+unlock:
+	mutex_unlock(&ksym_lock);
+	return sure;
+}
+
+/* The name of symbol @i if it starts a function in @code, and is no assembler's mark. */
+static const char *function_name(const struct mod_kallsyms *table, unsigned int i,
+				 const struct st_range *code)
+{
+	const char *name = table->strtab + table->symtab[i].st_name;
+
+	if (table->symtab[i].st_shndx == SHN_UNDEF || !*name || *name == '$' ||
+	    strstarts(name, ".L"))
+		return NULL;
+	return st_range_holds(code, kallsyms_symbol_value(&table->symtab[i]), 1) ? name : NULL;
+}
+
+/* Copy the symbols that lie in @code, among the first @symbols of @mod. */
+static struct unloaded *copy_symbols(const struct module *mod, const struct mod_kallsyms *table,
+				     unsigned int symbols, const struct st_range *code)
+{
+	size_t count = 0, bytes = sizeof(struct unloaded);
+	struct unloaded *old;
+	const char *name;
+	unsigned int i;
+	char *names;
+
+	for (i = 0; i < symbols; i++) {
+		name = function_name(table, i, code);
+		count += !!name;
+		bytes += name ? sizeof(struct function) + strlen(name) + 1 : 0;
+	}
+	old = bytes <= BUDGET ? kvzalloc(bytes, GFP_KERNEL | __GFP_NOWARN) : NULL;
+	if (!old)
+		return NULL;
+	old->code = *code;
+	old->bytes = bytes;
+	strscpy(old->module, mod->name, sizeof(old->module));
+
+	names = (char *)&old->functions[count];
+	for (i = 0; i < symbols; i++) {
+		name = function_name(table, i, code);
+		if (!name)
+			continue;
+		old->functions[old->count].addr = kallsyms_symbol_value(&table->symtab[i]);
+		old->functions[old->count++].name = memcpy(names, name, strlen(name) + 1);
+		names += strlen(name) + 1;
+	}
+	return old;
+}
+
+static void shrink_history(size_t bytes)
+{
+	while (history.bytes > bytes) {
+		struct unloaded *old = list_first_entry(&history.list, struct unloaded, node);
+
+		history.dropped_until = max(history.dropped_until, old->time);
+		history.bytes -= old->bytes;
+		list_del(&old->node);
+		kvfree(old);
+	}
+}
+
+/* A module that comes gets an entry with no symbols, since older samples were not in it. */
+static void save(const struct module *mod, struct st_range code, bool coming, u64 now)
+{
+	/* Only the task that is calling the notifiers ever changes this pointer. */
+	const struct mod_kallsyms *table = rcu_dereference_protected(mod->kallsyms, true);
+	struct unloaded *old;
+
+	if (code.low == code.high)
+		return;
+	old = copy_symbols(mod, table, coming ? 0 : table->num_symtab, &code);
+	if (!old) {
+		history.dropped_until = now;
+		return;
+	}
+	old->time = now;
+	list_add_tail(&old->node, &history.list);
+	history.bytes += old->bytes;
+}
+
+/* Init text has run for the last time once a module is live.  A failed init goes with the rest. */
+void st_ksym_module_changed(const struct module *mod, unsigned long state, bool keep)
+{
+	u64 now;
+
+	mutex_lock(&ksym_lock);
+	now = ktime_get_mono_fast_ns();
+	atomic64_set(&history.last_change, now);
+	if (keep)
+		save(mod, st_module_text(mod, true), state == MODULE_STATE_COMING, now);
+	if (keep && state != MODULE_STATE_LIVE)
+		save(mod, st_module_text(mod, false), state == MODULE_STATE_COMING, now);
+	shrink_history(keep ? BUDGET : 0);
+	mutex_unlock(&ksym_lock);
+}
+
+void st_ksym_exit(void)
+{
+	shrink_history(0);
+}

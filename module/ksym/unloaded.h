@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the cache needs of unloaded.c.  Both functions sleep, and take ksym_lock. */
+#ifndef STACKTAP_KSYM_UNLOADED_H
+#define STACKTAP_KSYM_UNLOADED_H
+
+#include <linux/types.h>
+
+/* Two times have the same epoch only if the same modules were loaded at both. */
+u64 st_ksym_epoch(u64 time);
+
+/*
+ * As sprint_symbol() would have done at @time.  Returns false if a module's symbols from then
+ * may have been dropped, so that @text is right only if it names no module.
+ */
+bool st_sprint_symbol_at(char *text, unsigned long addr, u64 time);
+
+#endif

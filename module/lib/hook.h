@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A hook is a probe for our own ends, on one of the kernel's built-in tracepoints. */
+#ifndef STACKTAP_LIB_HOOK_H
+#define STACKTAP_LIB_HOOK_H
+
+#include <linux/kconfig.h>
+#include <linux/stddef.h>
+
+#define ST_NO_TRACEPOINTS	\
+	"no tracepoints; enable CONFIG_FTRACE and CONFIG_ENABLE_DEFAULT_TRACERS"
+
+/* Why one probe cannot serve tracepoints of every type in this kernel; or NULL. */
+#if !defined(CONFIG_EVENT_TRACING)
+#define ST_TRACEPOINTS_OBSTACLE	ST_NO_TRACEPOINTS
+#elif defined(CONFIG_CFI) || defined(CONFIG_CFI_CLANG)
+#define ST_TRACEPOINTS_OBSTACLE	\
+	"control-flow integrity forbids it; disable CONFIG_CFI_CLANG or CONFIG_CFI"
+#else
+#define ST_TRACEPOINTS_OBSTACLE	((const char *)NULL)
+#endif
+
+#ifdef CONFIG_TRACEPOINTS
+/* Attach @probe, if the kernel has this tracepoint.  Sleeps, and waits for every CPU. */
+int st_hook_register(const char *name, void *probe, void *data);
+/* Detach @probe, and return once it runs nowhere.  Sleeps, and waits for every CPU. */
+void st_hook_unregister(const char *name, void *probe, void *data);
+#else
+static inline int st_hook_register(const char *name, void *probe, void *data) { return 0; }
+static inline void st_hook_unregister(const char *name, void *probe, void *data) { }
+#endif
+
+#endif

@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Count mode sums in two stages, because a probe can neither name a frame nor take a lock.
+ * The sampler merges equal samples in each ring, and a flush moves those to the count tree.
+ */
+#include <linux/delay.h>
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+#include "count.h"
+
+/* The longest that the worker may take over a sample, before it is summed as it is. */
+#define WORKER_PATIENCE	HZ
+
+static struct st_buf *begin_label(struct st_count *count, char kind)
+{
+	count->label.len = 0;
+	count->label.failed = false;
+	st_buf_add(&count->label, &kind, 1);
+	return &count->label;
+}
+
+static void descend(struct st_count *count, u64 offset)
+{
+	const struct st_buf *buf = &count->label;
+	u32 label = 0;
+
+	if (!count->full && !buf->failed)
+		label = st_tree_label(&count->tree, buf->data, buf->len);
+	count->node = label ? st_tree_child(&count->tree, count->node, label, offset) : 0;
+	count->full = !count->node;
+}
+
+static void add_text(struct st_count *count, const char *name, const char *suffix)
+{
+	struct st_buf *buf = begin_label(count, ST_LABEL_TEXT);
+
+	if (!name)
+		return;
+	st_buf_add_string(buf, name);
+	st_buf_add(buf, suffix, strlen(suffix));
+	descend(count, 0);
+}
+
+static void add_user_frame(struct st_count *count, const struct st_user_frame *frame)
+{
+	const struct st_file *file = frame->mapping ? frame->mapping->file : NULL;
+	struct st_buf *buf = begin_label(count, ST_LABEL_FILE);
+
+	if (!file) {
+		add_text(count, "[unknown]", "");
+		return;
+	}
+	if (file->build_id_size)
+		st_buf_printf(buf, "%*phN ", file->build_id_size, file->build_id);
+	else
+		st_buf_add(buf, "- ", 2);
+	st_buf_add_string(buf, file->path);
+	descend(count, st_user_frame_offset(frame));
+}
+
+static void add_stacks(struct st_count *count, const struct st_sample *sample)
+{
+	char comm[TASK_COMM_LEN + 1] = {};
+	unsigned int i;
+
+	memcpy(comm, sample->comm, TASK_COMM_LEN);
+	add_text(count, sample->event->name, "");
+	add_text(count, *comm ? comm : "[unnamed]", "");
+	add_text(count, st_marker(count->user.end), "");
+	for (i = count->user.count; i--;)
+		add_user_frame(count, &count->user.frames[i]);
+	add_text(count, st_marker(count->kernel.end), "");
+	for (i = count->kernel.count; i--;)
+		add_text(count, count->kernel.frames[i].symbol->name, "_[k]");
+}
+
+static void add_sample(struct st_instance *instance, struct st_count *count,
+		       struct st_sample *sample)
+{
+	count->node = 0;
+	count->full = st_stack_resolve(&count->kernel, &count->symbols, sample);
+	if (!count->full) {
+		st_user_stack_resolve(&count->user, sample);
+		add_stacks(count, sample);
+	}
+	if (count->full) {
+		count->lost += sample->hits;
+		st_stats_revoke(instance, sample, sample->hits);
+		return;
+	}
+	st_tree_node(&count->tree, count->node)->weight += sample->weight;
+	st_stats_revise(instance, sample, sample->hits, count->kernel.end, count->user.end,
+			count->user.unnamed);
+}
+
+static void flush_ring(struct st_instance *instance, struct st_count *count, unsigned int nr)
+{
+	struct st_cpu *cpu = per_cpu_ptr(instance->cpus, nr);
+	/* Pairs with the release in st_ring_commit(), so the records before are of older rounds. */
+	u32 frozen = smp_load_acquire(&cpu->ring.head);
+
+	if (cpu->ring.tail == frozen)
+		return;
+	st_dedup_next_round(cpu->dedup);
+	st_sampler_sync(instance);
+	if (st_sample_is_stuck(instance, nr))
+		return;
+
+	while (cpu->ring.tail != frozen) {
+		struct st_sample *sample = st_sample_at(&cpu->ring, cpu->ring.tail);
+
+		while (st_buffers_should_wait(instance, sample, WORKER_PATIENCE))
+			usleep_range(USEC_PER_MSEC, 2 * USEC_PER_MSEC);
+		add_sample(instance, count, sample);
+		st_drop_oldest(&cpu->ring);
+		cond_resched();
+	}
+}
+
+/* Every module that comes or goes brings a flush first, so today's symbols are the right ones. */
+static void flush(struct st_instance *instance, void *state)
+{
+	struct st_count *count = state;
+	unsigned int cpu;
+
+	st_symbols_seek(&count->symbols, U64_MAX, NULL, NULL);
+	for_each_possible_cpu(cpu)
+		flush_ring(instance, count, cpu);
+}
+
+static void clear(void *state)
+{
+	static atomic64_t generations;
+	struct st_count *count = state;
+
+	st_tree_init(&count->tree, count->memory, count->size);
+	st_symbols_clear(&count->symbols);
+	count->generation = atomic64_inc_return(&generations);
+	count->lost = 0;
+}
+
+static size_t used(const void *state)
+{
+	return ((const struct st_count *)state)->tree.count * sizeof(struct st_node);
+}
+
+static void *create(size_t size)
+{
+	struct st_count *count = kvzalloc(sizeof(*count), GFP_KERNEL);
+
+	if (!count)
+		return NULL;
+	count->size = size;
+	count->memory = __vmalloc(size, ST_GFP_BUFFER);
+	if (!count->memory) {
+		kvfree(count);
+		return NULL;
+	}
+	clear(count);
+	return count;
+}
+
+static void destroy(void *state)
+{
+	struct st_count *count = state;
+
+	st_symbols_clear(&count->symbols);
+	kvfree(count->label.data);
+	vfree(count->memory);
+	kvfree(count);
+}
+
+const struct st_mode st_count_mode = {
+	.name = "count",
+	.sums = true,
+	.make_room = st_make_room_or_wake,
+	.create = create,
+	.destroy = destroy,
+	.flush = flush,
+	.clear = clear,
+	.used = used,
+};

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The sources.  main.c has the table of them. */
+#ifndef STACKTAP_SOURCE_SOURCES_H
+#define STACKTAP_SOURCE_SOURCES_H
+
+#include "core/instance.h"
+#include "core/probe.h"
+
+extern const struct st_source st_timer_source;
+extern const struct st_source st_offcpu_source;
+extern const struct st_source st_kprobe_source;
+extern const struct st_source st_tracepoint_source;
+
+#endif
