@@ -20,7 +20,7 @@ from lab.report import SANITIZED, build_report
 
 
 def pytest_addoption(parser):
-    parser.addoption("--targets", default="stock", help="names or groups, with commas")
+    parser.addoption("--targets", default="quick", help="names or groups, with commas")
     parser.addoption("--thorough", action="store_true",
                      help="run the slow tests on every target, and the long ones in full")
     parser.addoption("--soak-minutes", type=float, default=0, help="how long the torture lasts")

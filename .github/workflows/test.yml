@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 name: test
 
-on: [push, pull_request]
+on:
+  push:
+  pull_request:
+  schedule:
+    - cron: '17 2 * * *'
 
 permissions:
   contents: read
@@ -10,14 +14,20 @@ jobs:
   test:
     runs-on: ubuntu-latest
     container: debian:12
-    timeout-minutes: 90
+    timeout-minutes: ${{ github.event_name == 'schedule' && 240 || 90 }}
     env:
       STACKTAP_CACHE: /var/cache/stacktap
       STACKTAP_BUILD: /tmp/build
+      TARGETS: ${{ github.event_name == 'schedule' && 'all' || 'ci' }}
     steps:
       - uses: actions/checkout@v4
+      # An entry's name holds a digest of its inputs, so an older cache serves for what is unchanged.
       - uses: actions/cache@v4
         with:
           path: ${{ env.STACKTAP_CACHE }}
-          key: lab-${{ hashFiles('scripts/lab/*.py') }}
-      - run: .ci/run
+          key: lab-${{ env.TARGETS }}-${{ hashFiles('scripts/lab/configs/*', 'scripts/lab/*.py') }}
+          restore-keys: lab-${{ env.TARGETS }}-
+      - if: env.TARGETS == 'ci'
+        run: .ci/run
+      - if: env.TARGETS == 'all'
+        run: scripts/lab/install tests && make test TARGETS=all

@@ -17,6 +17,12 @@ from .toolchain import Toolchain, ToolchainSource
 from .uclibc import CskyUserToolchain
 from .userland import BusyboxSource, StockBusybox
 
+Group = Literal["stock", "built", "extra"]
+
+# What "make test" and CI have time for.
+QUICK = ("arm-6.12", "arm64-6.12", "ppc64le-6.12")
+SUITES = {"quick": QUICK, "ci": (*QUICK, "arm-5.10", "arm64-debug", "ppc32", "csky")}
+
 
 @dataclass(frozen=True)
 class Target:
@@ -38,11 +44,15 @@ class Target:
     slow: bool = False          # runs the slow tests: one kernel of each architecture
     portable: bool = False      # runs the tests that are the same on every architecture
     twin: str | None = None     # a target with the same kernel, whose build serves this one
-    groups: tuple[str, ...] = ("stock",)
+    group: Group = "stock"      # says which packages it needs
 
     @property
     def bootable(self) -> bool:
         return bool(self.qemu[0])
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return (*(suite for suite, names in SUITES.items() if self.name in names), self.group)
 
     def answers_to(self, name: str) -> bool:
         """C-SKY's main target has its architecture's name, which then means that one alone."""
@@ -86,7 +96,7 @@ PPC32 = Target(
     kernel=BuiltKernel(LINUX_6_1, "powerpc", PPC32_GCC, ("kprobes", "ppc32")),
     busybox=BuiltBusybox(PPC32_GCC),
     portable=True,
-    groups=("built",),
+    group="built",
 )
 
 # Debian's QEMU has no such machine.
@@ -96,14 +106,14 @@ CSKY = Target(
     console="ttyS0", cpus=1, slow=True,
     kernel=BuiltKernel(LINUX_6_1, "csky", CskyToolchain(), ("kprobes", "csky"), ("csky_exit",)),
     busybox=BuiltBusybox(CskyUserToolchain()), user_toolchain=CskyUserToolchain(),
-    groups=("built",),
+    group="built",
 )
 
 
-def rebuilt(base: Target, source: SourcePackage, *fragments: str, group: str = "built") -> Target:
+def rebuilt(base: Target, source: SourcePackage, *fragments: str, group: Group = "built") -> Target:
     """Return base's machine with a kernel of our own, named after the last fragment."""
     kernel = BuiltKernel(source, base.arch, base.toolchain, fragments)
-    return replace(base, name=fragments[-1], kernel=kernel, groups=(group,))
+    return replace(base, name=fragments[-1], kernel=kernel, group=group)
 
 
 # Targets are tested in this order, so the one that takes longest comes first.
@@ -128,7 +138,7 @@ TARGETS = (
     rebuilt(replace(PPC64LE, toolchain=PPC64_GCC, busybox=BuiltBusybox(PPC64_GCC)),
             LINUX_6_1, "kprobes", "ppc64", group="extra"),
     replace(rebuilt(ARM, LINUX_6_1, "arm", "arm-bare", group="extra"), traces=False),
-    replace(CSKY, name="csky-nounwind", unwinds=False, slow=False, groups=("extra",),
+    replace(CSKY, name="csky-nounwind", unwinds=False, slow=False, group="extra",
             kernel=BuiltKernel(LINUX_6_1, "csky", CskyToolchain(), ("csky", "csky-nounwind"),
                                ("csky_exit",))),
 )
