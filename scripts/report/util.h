@@ -3,10 +3,9 @@
 #ifndef REPORT_UTIL_H
 #define REPORT_UTIL_H
 
+#include <linux/compiler.h>
 #include <linux/kernel.h>
 #include <linux/types.h>
-
-#define __printf(fmt, args)	__attribute__((__format__(__printf__, fmt, args)))
 
 #define ST_EXIT_USAGE		2
 

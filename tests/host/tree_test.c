@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Count mode's tree of names, beside plain arrays that say what it should hold. */
+#include <stdlib.h>
+#include <string.h>
+#include <shim/kernel.h>
 #include "mode/count/tree.h"
 #include "unit.h"
 

@@ -6,6 +6,7 @@
 #include <sys/cdefs.h>
 
 #define __force
+#define __printf(fmt, args)	__attribute__((__format__(__printf__, fmt, args)))
 #define likely(x)	__builtin_expect(!!(x), 1)
 #define unlikely(x)	__builtin_expect(!!(x), 0)
 #define noinline	__attribute__((__noinline__))

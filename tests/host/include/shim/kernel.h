@@ -14,7 +14,6 @@
 #include "containers.h"
 #include "text.h"
 
-#define __printf(fmt, args)	__attribute__((__format__(__printf__, fmt, args)))
 #define ALIGN(x, align)		(((x) + (align) - 1) / (align) * (align))
 #define min(a, b)		((a) < (b) ? (a) : (b))
 
