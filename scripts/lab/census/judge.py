@@ -131,18 +131,16 @@ class Trial:
             return "the rule gives a return address that is not code"
         return Frame(pc, (registers if rule.keeps_others else {}) | {self.machine.sp: cfa})
 
-    def walk(self, frame: Frame) -> tuple[list[int], bool]:
-        """Return the judge's own callers of a frame, and whether they end at a root."""
+    def walk(self, frame: Frame) -> list[int]:
+        """Return the judge's own callers of a frame, as far as it can go."""
         callers: list[int] = []
         while self.role(frame) not in (Role.ROOT, Role.START):
             caller = self.caller(frame)
-            if isinstance(caller, str) or len(callers) == LONGEST_WALK:
-                return callers, False
-            if not caller.pc:
+            if isinstance(caller, str) or not caller.pc or len(callers) == LONGEST_WALK:
                 break
             callers.append(caller.pc)
             frame = caller
-        return callers, True
+        return callers
 
     def is_trampoline(self, pc: int) -> bool:
         where = place(self.images, self.sample, pc, interrupted=True)
@@ -153,9 +151,9 @@ class Trial:
         role = self.role(frame)
         if role in (Role.ROOT, Role.START, Role.SWITCH):
             return None
-        # The child's registers are the parent's but for SP, so no walk from them ends well.
+        # The child has its parent's LR, which gives one caller, and a stack that gives no more.
         if role is Role.CLONE and not (frame.registers[self.machine.result]
-                                       and self.walk(frame)[1]):
+                                       and len(self.walk(frame)) > 1):
             return None
         caller = self.caller(frame)
         if isinstance(caller, str):
@@ -177,7 +175,7 @@ class Trial:
             return "it is a signal handler"
         if not caller.pc:
             return Wrong("a frame past the root", self.place(frame), self.place(claimed), None)
-        kind = "a skipped caller" if claimed.pc in self.walk(caller)[0] else "a false caller"
+        kind = "a skipped caller" if claimed.pc in self.walk(caller) else "a false caller"
         return Wrong(kind, self.place(frame), self.place(claimed), self.place(caller))
 
     def agreement(self, index: int, frame: Frame) -> int:
