@@ -1,16 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * stacktap samples stacks on boards that have a shell and little else.
- *
- * The folders of this one are layers, and each uses only those above it here:
- *
- *	lib/				rings, buffers, messages, hooks
- *	unwind/				the unwinder of user stacks; arch/ comes next
- *	user/  ksym/			mappings and unwind rules; kernel symbols
- *	core/				instances, events, probes, the sampler, the reader
- *	source/  mode/  format/		one file or folder for each
- *	debugfs/			files and parameters
- */
+/* Loading and unloading.  This file is above all the layers of docs/design.md. */
 #include <linux/module.h>
 #include <stacktap/arch.h>
 #include <stacktap/version.h>

@@ -149,7 +149,7 @@ static void stop_sources(const struct st_source *const *end)
 int st_events_init(const struct st_source *const *sources)
 {
 	for (all_sources = sources; *sources; sources++) {
-		int err = (*sources)->obstacle ? 0 : (*sources)->init();
+		int err = !(*sources)->obstacle && (*sources)->init ? (*sources)->init() : 0;
 
 		if (err) {
 			stop_sources(sources);

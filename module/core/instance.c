@@ -36,7 +36,7 @@ struct st_instance *st_instance_create(const struct st_settings *settings)
 	mutex_init(&instance->lock);
 	instance->settings = *settings;
 	xa_init(&instance->probes);
-	st_sampler_init(&instance->sampler);
+	instance->sampler = (struct st_sampler){ .limited = true, .state = ST_STOPPED };
 	st_wake_init(instance);
 	instance->shrinker.notifier_call = shrink;
 	st_user_register_shrinker(&instance->shrinker);
@@ -53,16 +53,17 @@ void st_instance_destroy(struct st_instance *instance)
 	st_sampler_set_state(instance, ST_STOPPED);
 	memset(&instance->settings.events, 0, sizeof(instance->settings.events));
 	st_update_probes(instance, &instance->settings, &instance->last_error);
+	st_free_probes(instance);
 	mutex_unlock(&instance->lock);
 
 	mutex_lock(&instances_lock);
 	list_del(&instance->node);
 	mutex_unlock(&instances_lock);
 
-	st_free_probes(instance);
-	st_filter_exit(&instance->filter);
+	/* The work item may still have to serve stop_on, and uses all that follows. */
 	st_user_unregister_shrinker(&instance->shrinker);
 	st_wake_exit(instance);
+	st_filter_exit(&instance->filter);
 	st_buffers_exit(instance);
 	if (instance->has_worker)
 		st_user_put();
@@ -101,6 +102,7 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 	}
 	mutex_unlock(&instances_lock);
 	st_ksym_module_changed(mod, state, samples_wait);
+	st_instances_update_probes();
 	return NOTIFY_OK;
 }
 

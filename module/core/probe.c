@@ -128,6 +128,7 @@ void st_free_probes(struct st_instance *instance)
 	struct st_probe *probe;
 	unsigned long id;
 
+	lockdep_assert_held(&instance->lock);
 	if (!xa_empty(&instance->probes))
 		tracepoint_synchronize_unregister();
 	xa_for_each(&instance->probes, id, probe)

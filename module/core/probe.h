@@ -28,7 +28,7 @@ int st_update_probes(struct st_instance *instance, const struct st_settings *set
 void st_count_probes(struct st_instance *instance);
 void st_clear_probes(struct st_instance *instance);
 
-/* Free the probes, which are all detached.  Sleeps, and waits for every CPU. */
+/* Free the probes, which are all detached.  This waits for every CPU. */
 void st_free_probes(struct st_instance *instance);
 
 #endif

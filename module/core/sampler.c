@@ -292,7 +292,9 @@ struct st_sample *st_probe_and_hold(struct st_probe *probe, struct st_sample_spe
 	bool *busy = raw_cpu_ptr(&in_sample);
 	struct st_sample *sample;
 
-	if (is_stopped(&instance->sampler) || st_is_self(&instance->filter) ||
+	/* A wait that begins during a clear outlasts it. */
+	if (READ_ONCE(instance->sampler.state) == ST_STOPPED ||
+	    READ_ONCE(instance->sampler.triggered) || st_is_self(&instance->filter) ||
 	    !st_filter_passes(&instance->filter) || !enter(instance, busy, false))
 		return NULL;
 	sample = find_room(probe);
@@ -302,7 +304,7 @@ struct st_sample *st_probe_and_hold(struct st_probe *probe, struct st_sample_spe
 		sample->time = ktime_get_mono_fast_ns();
 		end = fill(sample, probe->event, spec, FROM_HERE, NULL, ST_MAY_READ);
 		sample->record.size = end - (void *)sample;
-	} else {
+	} else if (!is_stopped(&instance->sampler)) {
 		cpu->counts[ST_NR_HITS]++;
 		count_miss(cpu, ST_NR_LOST);
 	}
@@ -359,12 +361,6 @@ void st_sample_aside(struct st_sample *sample)
 	local_irq_restore(flags);
 }
 
-void st_sampler_init(struct st_sampler *sampler)
-{
-	sampler->limited = true;
-	sampler->state = ST_STOPPED;
-}
-
 void st_sampler_sync(struct st_instance *instance)
 {
 	struct cpumask *stuck = &instance->sampler.stuck;
@@ -411,9 +407,11 @@ void st_sampler_set_state(struct st_instance *instance, enum st_state state)
 }
 
 /* No CPU may ever see a spec with too little room for it. */
-static void set_spec(struct st_sampler *sampler, struct st_sample_spec spec)
+static void set_spec(struct st_instance *instance, struct st_sample_spec spec)
 {
-	if (!memcmp(&spec, &sampler->spec, sizeof(spec)))
+	struct st_sampler *sampler = &instance->sampler;
+
+	if (!instance->buffers || !memcmp(&spec, &sampler->spec, sizeof(spec)))
 		return;
 	WRITE_ONCE(sampler->room, max(sampler->room, st_largest_sample(spec)));
 	kick_all_cpus_sync();
@@ -427,7 +425,7 @@ void st_sampler_configure(struct st_instance *instance)
 	const struct st_settings *settings = &instance->settings;
 
 	lockdep_assert_held(&instance->lock);
-	set_spec(&instance->sampler, (struct st_sample_spec){
+	set_spec(instance, (struct st_sample_spec){
 		.depth = settings->depth,
 		.user_stack = settings->user_stack,
 		.user_regs = st_saves_regs(settings),

@@ -76,9 +76,6 @@ enum st_probe_context {
 /* Add the current task's user side, if it has one.  Returns where the record ends. */
 void *st_sample_user(struct st_sample *sample, enum st_probe_context context);
 
-/* For an instance's creation. */
-void st_sampler_init(struct st_sampler *sampler);
-
 /* The rest sleeps, and needs the instance's lock. */
 
 /* Follow the instance's settings.  A change in what a sample holds waits for every CPU. */

@@ -8,7 +8,7 @@
 struct st_probe;
 struct st_settings;
 
-/* Every operation may sleep.  Only @init, @attach and @detach are required. */
+/* Every operation may sleep.  Only @attach and @detach are required. */
 struct st_source {
 	const char *prefix;	/* of its events' names; the last source has an empty one */
 	const char *obstacle;	/* why this kernel cannot have it, and what to change; or NULL */

@@ -68,7 +68,7 @@ static int try_last_word(struct edit *edit)
 			  &edit->msg);
 	if (!err)
 		return apply_draft(edit);
-	if (!edit->setting->list->may_grow(edit->word.text))
+	if (!edit->setting->list->may_grow || !edit->setting->list->may_grow(edit->word.text))
 		return err;
 	edit->msg.text[0] = '\0';
 	return 0;

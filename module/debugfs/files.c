@@ -19,8 +19,10 @@ struct file_type {
 	const struct file_operations *fops;
 	bool has_samples;	/* so lockdown forbids it */
 
-	/* This is called under the instance's lock, once the file is counted as open. */
+	/* These two are called while the file counts as open; @open is locked if @has_samples. */
 	int (*open)(struct st_instance *instance, struct file *file);
+	int (*release)(struct inode *inode, struct file *file);
+	void (*set)(struct st_instance *instance, struct file *file, bool on);
 	int (*show)(struct st_instance *instance, struct seq_file *seq);
 	int (*show_module)(struct seq_file *seq);
 	const struct st_format *format;
@@ -44,18 +46,20 @@ static int instance_open(struct inode *inode, struct file *file)
 {
 	const struct file_type *type = type_of(file);
 	struct st_instance *instance;
-	int err;
+	int err = 0;
 
 	if ((file->f_mode & FMODE_WRITE) && !type->fops->write)
 		return -EACCES;
 	instance = st_file_open(file);
 	if (!instance)
 		return -ENOENT;
-	mutex_lock(&instance->lock);
-	err = type->has_samples ? st_check_lockdown(&instance->last_error) : 0;
-	if (!err && type->open)
+	if (type->has_samples) {
+		mutex_lock(&instance->lock);
+		err = st_check_lockdown(&instance->last_error) ?: type->open(instance, file);
+		mutex_unlock(&instance->lock);
+	} else if (type->open) {
 		err = type->open(instance, file);
-	mutex_unlock(&instance->lock);
+	}
 	if (err)
 		st_file_close(file);
 	return err;
@@ -63,6 +67,8 @@ static int instance_open(struct inode *inode, struct file *file)
 
 static int instance_release(struct inode *inode, struct file *file)
 {
+	if (type_of(file)->release)
+		type_of(file)->release(inode, file);
 	st_file_close(file);
 	return 0;
 }
@@ -90,7 +96,7 @@ static __poll_t samples_poll(struct file *file, poll_table *table)
 static int samples_release(struct inode *inode, struct file *file)
 {
 	st_reader_destroy(file->private_data);
-	return instance_release(inode, file);
+	return 0;
 }
 
 static const struct file_operations samples_fops = {
@@ -98,31 +104,33 @@ static const struct file_operations samples_fops = {
 	.open = instance_open,
 	.read = samples_read,
 	.poll = samples_poll,
-	.release = samples_release,
+	.release = instance_release,
 };
 
 static int folded_release(struct inode *inode, struct file *file)
 {
 	kvfree(((struct seq_file *)file->private_data)->private);
-	seq_release(inode, file);
-	return instance_release(inode, file);
+	return seq_release(inode, file);
 }
 
-static const struct file_operations folded_fops = {
+static const struct file_operations seq_fops = {
 	.owner = THIS_MODULE,
 	.open = instance_open,
 	.read = seq_read,
 	.llseek = seq_lseek,
-	.release = folded_release,
+	.release = instance_release,
 };
 
 static int report_show(struct seq_file *seq, void *unused)
 {
 	struct st_instance *instance = st_dir_of(seq->file)->instance;
+	const struct file_type *type = type_of(seq->file);
 	int err;
 
+	if (type->show_module)
+		return type->show_module(seq);
 	mutex_lock(&instance->lock);
-	err = type_of(seq->file)->show(instance, seq);
+	err = type->show(instance, seq);
 	mutex_unlock(&instance->lock);
 	return err;
 }
@@ -132,20 +140,6 @@ static int open_report(struct st_instance *instance, struct file *file)
 	return single_open(file, report_show, NULL);
 }
 
-static int report_release(struct inode *inode, struct file *file)
-{
-	single_release(inode, file);
-	return instance_release(inode, file);
-}
-
-static const struct file_operations report_fops = {
-	.owner = THIS_MODULE,
-	.open = instance_open,
-	.read = seq_read,
-	.llseek = seq_lseek,
-	.release = report_release,
-};
-
 static int show_last_error(struct st_instance *instance, struct seq_file *seq)
 {
 	if (instance->last_error.text[0])
@@ -153,9 +147,8 @@ static int show_last_error(struct st_instance *instance, struct seq_file *seq)
 	return 0;
 }
 
-/* Parse what is written to a file that takes a switch, and pass it to @set under the lock. */
-static ssize_t write_switch(struct file *file, const char __user *from, size_t len, loff_t *pos,
-			    void (*set)(struct st_instance *instance, struct file *file, bool on))
+/* Parse what is written to a file that takes a switch, and set it under the lock. */
+static ssize_t switch_write(struct file *file, const char __user *from, size_t len, loff_t *pos)
 {
 	const struct st_setting setting = { .name = type_of(file)->name, .max = 1 };
 	struct st_instance *instance = st_dir_of(file)->instance;
@@ -172,7 +165,7 @@ static ssize_t write_switch(struct file *file, const char __user *from, size_t l
 	if (!*pos || *skip_spaces(text)) {
 		err = st_parse_scalar(&setting, text, taken, &on, &instance->last_error);
 		if (!err)
-			set(instance, file, on);
+			type_of(file)->set(instance, file, on);
 	}
 	mutex_unlock(&instance->lock);
 	*pos += len;
@@ -185,15 +178,10 @@ static void set_clear(struct st_instance *instance, struct file *file, bool on)
 		st_instance_clear(instance);
 }
 
-static ssize_t clear_write(struct file *file, const char __user *from, size_t len, loff_t *pos)
-{
-	return write_switch(file, from, len, pos, set_clear);
-}
-
-static const struct file_operations clear_fops = {
+static const struct file_operations switch_fops = {
 	.owner = THIS_MODULE,
 	.open = instance_open,
-	.write = clear_write,
+	.write = switch_write,
 	.llseek = noop_llseek,
 	.release = instance_release,
 };
@@ -212,11 +200,6 @@ static void set_owner(struct st_instance *instance, struct file *file, bool on)
 		instance->last_error.text[0] = '\0';
 }
 
-static ssize_t owner_write(struct file *file, const char __user *from, size_t len, loff_t *pos)
-{
-	return write_switch(file, from, len, pos, set_owner);
-}
-
 static int owner_release(struct inode *inode, struct file *file)
 {
 	struct st_instance *instance = file->private_data;
@@ -227,22 +210,8 @@ static int owner_release(struct inode *inode, struct file *file)
 		mutex_unlock(&instance->lock);
 	}
 	atomic_set(&st_dir_of(file)->owned, false);
-	return instance_release(inode, file);
+	return 0;
 }
-
-static const struct file_operations owner_fops = {
-	.owner = THIS_MODULE,
-	.open = instance_open,
-	.write = owner_write,
-	.llseek = noop_llseek,
-	.release = owner_release,
-};
-
-static int module_file_show(struct seq_file *seq, void *unused)
-{
-	return type_of(seq->file)->show_module(seq);
-}
-DEFINE_SHOW_ATTRIBUTE(module_file);
 
 static int show_version(struct seq_file *seq)
 {
@@ -258,21 +227,24 @@ static int show_memory(struct seq_file *seq)
 }
 
 #define SAMPLES(...)	.mode = 0400, .fops = &samples_fops, .has_samples = true, \
-			.open = open_samples, __VA_ARGS__
-#define REPORT(func)	.mode = 0400, .fops = &report_fops, .open = open_report, .show = func
-#define TOP_FILE(func) .mode = 0400, .fops = &module_file_fops, .show_module = func
+			.open = open_samples, .release = samples_release, __VA_ARGS__
+#define SINGLE		.mode = 0400, .fops = &seq_fops, .open = open_report, \
+			.release = single_release
+#define REPORT(func)	SINGLE, .show = func
+#define TOP_FILE(func)	SINGLE, .show_module = func
+#define SWITCH(func)	.mode = 0200, .fops = &switch_fops, .set = func
 
 static const struct file_type file_types[] = {
 	{ .name = "trace_pipe", SAMPLES(.format = &st_text_format, .consumes = true) },
 	{ .name = "perf.data", SAMPLES(.format = &st_perf_format, .consumes = true) },
 	{ .name = "snapshot.data", SAMPLES(.format = &st_perf_format) },
-	{ .name = "folded", .mode = 0400, .fops = &folded_fops, .open = st_folded_open,
-	  .has_samples = true },
+	{ .name = "folded", .mode = 0400, .fops = &seq_fops, .open = st_folded_open,
+	  .release = folded_release, .has_samples = true },
 	{ .name = "build_ids", REPORT(st_build_ids_show), .has_samples = true },
 	{ .name = "stats", REPORT(st_stats_show) },
 	{ .name = "last_error", REPORT(show_last_error) },
-	{ .name = "clear", .mode = 0200, .fops = &clear_fops },
-	{ .name = "owner", .mode = 0200, .fops = &owner_fops, .open = open_owner },
+	{ .name = "clear", SWITCH(set_clear) },
+	{ .name = "owner", SWITCH(set_owner), .open = open_owner, .release = owner_release },
 	{ .name = "available_events", TOP_FILE(st_events_show) },
 	{ .name = "defaults", TOP_FILE(st_defaults_show) },
 	{ .name = "memory", TOP_FILE(show_memory) },

@@ -13,7 +13,7 @@
 struct st_dir {
 	struct st_instance *instance;
 	struct dentry *dentry;
-	atomic_t open_files;	/* -1 once it is being removed */
+	atomic_t open_files;	/* -1 while it is being made or removed */
 	atomic_t owned;		/* the file "owner" is open */
 	struct list_head node;
 	char name[];
@@ -24,7 +24,7 @@ static inline struct st_dir *st_dir_of(const struct file *file)
 	return d_inode(file->f_path.dentry->d_parent)->i_private;
 }
 
-/* Count @file as open, in its open().  Returns its instance, or NULL if that is being removed. */
+/* Count @file as open, in its open().  Returns its instance, or NULL if that is not in use. */
 static inline struct st_instance *st_file_open(const struct file *file)
 {
 	struct st_dir *dir = st_dir_of(file);

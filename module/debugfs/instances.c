@@ -61,6 +61,7 @@ static struct st_dir *create_dir(const char *name, struct dentry *parent, struct
 	if (!dir)
 		return ERR_PTR(-ENOMEM);
 	memcpy(dir->name, name, strlen(name));
+	atomic_set(&dir->open_files, -1);
 	err = create_instance(dir, !parent, msg);
 	if (err)
 		goto destroy;
@@ -76,6 +77,13 @@ static struct st_dir *create_dir(const char *name, struct dentry *parent, struct
 destroy:
 	destroy_dir(dir);
 	return ERR_PTR(err);
+}
+
+/* Nothing can fail any more, so its files may be opened. */
+static void open_dir(struct st_dir *dir)
+{
+	/* Pairs with the barrier in st_file_open(), whose caller then sees the instance. */
+	atomic_set_release(&dir->open_files, 0);
 }
 
 static struct st_dir *find_dir(const char *name)
@@ -103,6 +111,7 @@ static int add(const char *name, struct st_errmsg *msg)
 		return st_errorf(msg, PTR_ERR(dir), "no memory for instance '%s'", name);
 	list_add_tail(&dir->node, &dirs.named);
 	dirs.count++;
+	open_dir(dir);
 	return 0;
 }
 
@@ -254,6 +263,8 @@ int st_debugfs_init(void)
 	}
 	if (err)
 		destroy_dir(dirs.top);
+	else
+		open_dir(dirs.top);
 	return err;
 }
 

@@ -124,11 +124,6 @@ static int add_comm(void *value, const char *word, struct st_errmsg *msg)
 	return 0;
 }
 
-static bool never_grows(const char *word)
-{
-	return false;
-}
-
 static void show_comms(const void *value, struct seq_file *seq)
 {
 	const struct st_names *names = value;
@@ -148,7 +143,6 @@ static void show_comms(const void *value, struct seq_file *seq)
 
 const struct st_list_type st_comm_list = {
 	.add = add_comm,
-	.may_grow = never_grows,
 	.show = show_comms,
 	.is_filter = true,
 };

@@ -8,7 +8,7 @@
 /* A setting that takes any number of words.  All zeroes are its empty value. */
 struct st_list_type {
 	int (*add)(void *value, const char *word, struct st_errmsg *msg);
-	bool (*may_grow)(const char *word);
+	bool (*may_grow)(const char *word);	/* into a valid one; NULL if none can */
 	void (*show)(const void *value, struct seq_file *seq);
 	bool is_filter;		/* "*" empties it, and it must be given a word */
 };

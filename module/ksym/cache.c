@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* kallsyms is slow, so a reader looks each function up once, and keeps it in about 80 bytes. */
+#include <linux/ctype.h>
 #include <linux/module.h>
 #include <linux/parser.h>
 #include <linux/slab.h>
+#include <uapi/linux/bpf.h>
 #include "ksym.h"
 #include "unloaded.h"
 
@@ -24,10 +26,19 @@ static enum st_role role_of(const struct st_symbol *symbol)
 	return ST_ROLE_PLAIN;
 }
 
-/* Such code is freed, and its address reused, without a word to us.  So it gets no name. */
-static bool is_generated(const char *module)
+/*
+ * Such code is freed, and its address reused, without a word to us.  So it gets no name.
+ * BPF's has no module, and only its name tells it from the kernel's own bpf_prog_alloc().
+ */
+static bool is_generated(const char *name, const char *module)
 {
-	return !strcmp(module, "bpf") || strstarts(module, "__builtin__");
+	if (module)
+		return strstarts(module, "__builtin__");
+	if (strstarts(name, "bpf_prog_"))
+		return strspn(name + strlen("bpf_prog_"), "0123456789abcdef") == 2 * BPF_TAG_SIZE;
+	if (strstarts(name, "bpf_trampoline_"))
+		return isdigit(name[strlen("bpf_trampoline_")]);
+	return strstarts(name, "bpf__");
 }
 
 /* kallsyms speaks to modules only in text: "name+0x10/0x40", and then " [module]". */
@@ -45,7 +56,9 @@ static struct st_symbol *look_up(struct st_symbols *cache, unsigned long addr)
 	module = strchr(plus, '[');
 	*plus = '\0';
 	text[len - 1] = '\0';
-	if (module && (!sure || is_generated(module + 1)))
+	if (module)
+		module++;
+	if ((module && !sure) || is_generated(text, module))
 		return &st_unknown_symbol;
 
 	symbol = kzalloc(struct_size(symbol, text, len), GFP_KERNEL);
@@ -55,7 +68,7 @@ static struct st_symbol *look_up(struct st_symbols *cache, unsigned long addr)
 	symbol->code = (struct st_range){ addr - offset, addr - offset + size };
 	/* Where a function has a descriptor, its code goes by its name after a dot. */
 	symbol->name = symbol->text + (*text == '.');
-	symbol->module = module ? symbol->text + (module + 1 - text) : NULL;
+	symbol->module = module ? symbol->text + (module - text) : NULL;
 	symbol->role = role_of(symbol);
 	return symbol;
 }

@@ -129,32 +129,11 @@ static bool is_stale(const struct st_probe *probe)
 {
 	return kprobe_gone(&((struct st_kprobe *)probe->data)->kp);
 }
-
-static int module_changed(struct notifier_block *block, unsigned long state, void *mod)
-{
-	if (state != MODULE_STATE_GOING)
-		st_instances_update_probes();
-	return NOTIFY_OK;
-}
-
-static struct notifier_block module_notifier = { .notifier_call = module_changed };
-
-static int kprobes_init(void)
-{
-	return register_module_notifier(&module_notifier);
-}
-
-static void kprobes_exit(void)
-{
-	unregister_module_notifier(&module_notifier);
-}
 #endif
 
 const struct st_source st_kprobe_source = {
 	.prefix = PREFIX,
 #ifdef CONFIG_KPROBES
-	.init = kprobes_init,
-	.exit = kprobes_exit,
 	.lookup = lookup,
 	.attach = attach,
 	.detach = detach,

@@ -135,11 +135,15 @@ static void st_switch_probe(st_probe_switch, void *data, bool preempt, struct ta
 static void store_open_waits(struct st_probe *probe)
 {
 	const struct st_buffers *buffers = probe->instance->buffers;
-	long room = buffers->mode->overwrites ? buffers->kb * SZ_1K / 2 : LONG_MAX;
 	const struct waits *waits = probe->data;
 	u64 now = ktime_get_mono_fast_ns(), weight;
 	unsigned int i;
+	long room;
 
+	/* A load that fails gives up its buffers before its probes. */
+	if (!buffers)
+		return;
+	room = buffers->mode->overwrites ? buffers->kb * SZ_1K / 2 : LONG_MAX;
 	for (i = 0; i < waits->shape.sets * WAYS; i++) {
 		struct slot *slot = slot_of(waits, i / WAYS, i % WAYS);
 		pid_t tid = READ_ONCE(slot->tid);

@@ -48,3 +48,15 @@ def test_a_cpu_that_does_not_answer_is_named_and_its_samples_are_read(tap, mode)
         assert any("fixture_irqs_off_[k]" in stack for stack in parse_folded(text))
     else:
         assert any("fixture_irqs_off" in sample.names for sample in delivered(parse(text)))
+
+
+@pytest.mark.needs(config="CONFIG_KPROBES")
+def test_stopping_leaves_no_work_that_needs_every_cpu(tap):
+    """One instance has never been written to, and the other's kprobe has lost its module."""
+    _, stuck = tap.parts(f"""
+        insmod fixture.ko; insmod castor.ko; {insmod(events="kprobe:castor_leaf", user_stack=0)}
+        rmmod castor; echo new >$T/instances
+        {STICK.format(how="irqs_off")}
+        echo 0 >$T/instance/new/enable; echo 0 >$T/enable
+        {RELEASE}""")
+    assert stuck == b"Y\n"

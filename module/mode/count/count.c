@@ -99,6 +99,7 @@ static void flush_ring(struct st_instance *instance, struct st_count *count, uns
 	struct st_cpu *cpu = per_cpu_ptr(instance->cpus, nr);
 	/* Pairs with the release in st_ring_commit(), so the records before are of older rounds. */
 	u32 frozen = smp_load_acquire(&cpu->ring.head);
+	u64 deadline;
 
 	if (cpu->ring.tail == frozen)
 		return;
@@ -107,10 +108,13 @@ static void flush_ring(struct st_instance *instance, struct st_count *count, uns
 	if (st_sample_is_stuck(instance, nr))
 		return;
 
+	/* The worker may be queued on a stuck CPU, and jiffies may stand still with that CPU. */
+	deadline = ktime_get_ns() + 2 * jiffies_to_nsecs(WORKER_PATIENCE);
 	while (cpu->ring.tail != frozen) {
 		struct st_sample *sample = st_sample_at(&cpu->ring, cpu->ring.tail);
 
-		while (st_buffers_should_wait(instance, sample, WORKER_PATIENCE))
+		while (st_buffers_should_wait(instance, sample, WORKER_PATIENCE) &&
+		       ktime_get_ns() < deadline)
 			usleep_range(USEC_PER_MSEC, 2 * USEC_PER_MSEC);
 		add_sample(instance, count, sample);
 		st_drop_oldest(&cpu->ring);
