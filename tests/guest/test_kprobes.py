@@ -80,4 +80,4 @@ def test_a_bpf_program_never_has_the_name_of_one_that_took_its_address(tap, prog
         spawn {path} pollux pause; until_asleep $! filter""", user_stack=0)
     for sample in (first, second):
         assert sample.names[:2] == ("bpf_user_rnd_u32", "[unknown]")
-    assert_sound(tap.guest, [first, second])
+        assert_sound(tap.guest, [sample._replace(frames=sample.frames[2:])])

@@ -54,8 +54,9 @@ def test_a_cpu_that_does_not_answer_is_named_and_its_samples_are_read(tap, mode)
 def test_stopping_leaves_no_work_that_needs_every_cpu(tap):
     """One instance has never been written to, and the other's kprobe has lost its module."""
     _, stuck = tap.parts(f"""
-        insmod fixture.ko; insmod castor.ko; {insmod(events="kprobe:castor_leaf", user_stack=0)}
-        rmmod castor; echo new >$T/instances
+        insmod fixture.ko; insmod meter.ko
+        {insmod(events="kprobe:meter_do_nothing", user_stack=0)}
+        rmmod meter; echo new >$T/instances
         {STICK.format(how="irqs_off")}
         echo 0 >$T/instance/new/enable; echo 0 >$T/enable
         {RELEASE}""")
