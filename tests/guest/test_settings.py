@@ -59,7 +59,7 @@ REFUSED = [
       for name in ("!sshd", "'my app'", "/usr/sbin/sshd", "[kworker/0:1]", "a;b", "sshd\xa0")),
     ("stop_on", "sched:\n", ENOENT, "sched:*"), ("stop_on", "cpu\u2013clock", EINVAL, "ASCII"),
     ("buffer_kb", "2048".encode("utf-16"), EINVAL, "UTF-16"),
-    ("clear", "everything\n", EINVAL, "clear"),
+    ("clear", "all\n", EINVAL, "clear"),
 ]
 
 REFUSED_PARAMETERS = [
