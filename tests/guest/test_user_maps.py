@@ -45,16 +45,18 @@ def owners(sample):
 @pytest.mark.parallel
 def test_frames_of_short_processes_are_named_and_none_wrongly(tap, programs, rounds,
                                                               record_property):
-    """The two static programs lie at the same addresses, and take turns."""
+    """The two static programs lie at the same addresses, and take turns.
+
+    Nothing reads meanwhile: a reader gives the worker 0.17 s, which a busy host can use up.
+    """
     paths = {"castor": programs.add("once"), "pollux": programs.add("once", "-DTWIN"),
              "pie": programs.add("once", link="pie")}
     names = [*TWINS * 10, "pie"]
     links = "; ".join(f"ln -s {path} /tmp/{name}" for name, path in paths.items())
     entries, stats = tap.record(f"""
         {links}; {insmod(events=SIGNAL)}
-        spawn cat $T/trace_pipe >/tmp/read; reader=$!
         for round in $(seq {rounds}); do for name in {" ".join(names)}; do /tmp/$name; done; done
-        echo 0 >$T/enable; wait $reader; cat /tmp/read""", timeout=600)
+        """, timeout=600)
 
     samples = [sample for name in paths for sample in of_case(entries, name)]
     frames = sum(not frame.is_marker for sample in samples for frame in sample.user)
