@@ -30,11 +30,14 @@ def figure(title, target, samples):
 @pytest.mark.needs(disk=True)
 @pytest.mark.parallel
 def test_stacks_of_ten_event_families_reach_their_roots(tap, record_property):
-    """The work goes on until there are enough stacks, whatever they are like."""
+    """The work goes on until there are enough stacks, whatever they are like.
+
+    On a slow kernel the rings fill before any process of the work has sent its signal.
+    """
     events = ",".join(f"{system}:*" for system in SYSTEMS)
     entries, stats = tap.record(f"""{WORK}
         {insmod(buffer_kb=4096, enable=0)}; {tap.select_many(events)}
-        echo 1 >$T/enable; until_samples {STACKS} work""", timeout=2 * PATCHING_SECONDS)
+        trap : USR1; echo 1 >$T/enable; kill -USR1 $$; until_samples {STACKS} work""", timeout=2 * PATCHING_SECONDS)
     samples = delivered(entries)
     record_property("figure", figure("census", tap.target, samples))
 

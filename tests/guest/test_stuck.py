@@ -6,8 +6,7 @@ import pytest
 from samples import delivered, parse, parse_folded, parse_stats
 from tap import HIT, assert_adds_up, insmod
 
-pytestmark = [pytest.mark.slow(also=("CONFIG_KASAN", "CONFIG_PREEMPT_RT")),
-              pytest.mark.needs(cpus=2)]
+pytestmark = pytest.mark.needs(cpus=2)
 
 # The spin ends by itself before the kernel would report it, and the test then fails.
 STICK = """
@@ -19,7 +18,9 @@ STICK = """
 RELEASE = "next; show $F/stuck; echo N >&4; wait"
 
 
+@pytest.mark.slow(also="CONFIG_PREEMPT_RT")
 def test_a_flight_recording_is_saved_while_a_driver_spins_with_preemption_off(tap, report):
+    """Under KASAN the command alone can take longer than the spin."""
     stuck, capture = tap.run(f"""
         insmod fixture.ko; {insmod(events="cpu-clock,off-cpu", mode="flight", frequency=500)}
         {STICK.format(how="preempt_off")}
@@ -30,11 +31,16 @@ def test_a_flight_recording_is_saved_while_a_driver_spins_with_preemption_off(ta
     assert "fixture_preempt_off" in report("--folded", "-", stdin=capture).stdout
 
 
+@pytest.mark.slow(also=("CONFIG_KASAN", "CONFIG_PREEMPT_RT"))
 @pytest.mark.parametrize("mode", ["flight", "count"])
 def test_a_cpu_that_does_not_answer_is_named_and_its_samples_are_read(tap, mode):
-    """The shell uses only its built-in commands meanwhile, since a fork may need that CPU."""
+    """The shell uses only its built-in commands meanwhile, since a fork may need that CPU.
+
+    They read a byte at a time, so the samples are kept few.
+    """
     error, counters, text, cleared, stuck = tap.parts(f"""
-        insmod fixture.ko; {insmod(events=f"{HIT},cpu-clock,off-cpu", mode=mode, user_stack=0)}
+        insmod fixture.ko; {insmod(events=f"{HIT},cpu-clock,off-cpu", mode=mode, user_stack=0,
+                                   cpus=1, frequency=10, depth=8)}
         {STICK.format(how="irqs_off")}
         echo 0 >$T/enable; show $T/last_error; next; show $T/stats; next
         show $T/{"folded" if mode == "count" else "trace_pipe"}; next
@@ -50,6 +56,7 @@ def test_a_cpu_that_does_not_answer_is_named_and_its_samples_are_read(tap, mode)
         assert any("fixture_irqs_off" in sample.names for sample in delivered(parse(text)))
 
 
+@pytest.mark.slow
 @pytest.mark.needs(config="CONFIG_KPROBES")
 def test_stopping_leaves_no_work_that_needs_every_cpu(tap):
     """One instance has never been written to, and the other's kprobe has lost its module."""
