@@ -131,7 +131,8 @@ lint:
 test: lint
 	@$(call install_for,$(TARGETS))
 	$(LAB) fetch '$(TARGETS)'
-	$(PYTHON) -m pytest --targets '$(TARGETS)' --numprocesses $(JOBS) --dist loadgroup
+	$(PYTHON) -m pytest --targets '$(TARGETS)' --numprocesses $(JOBS) --dist loadgroup \
+		$(if $(filter all,$(TARGETS)),--nightly)
 
 bench:
 	@$(PACKAGES) stock

@@ -23,6 +23,7 @@ def pytest_addoption(parser):
     parser.addoption("--targets", default="quick", help="names or groups, with commas")
     parser.addoption("--thorough", action="store_true",
                      help="run the slow tests on every target, and the long ones in full")
+    parser.addoption("--nightly", action="store_true", help="run the tests that CI has no time for")
     parser.addoption("--soak-minutes", type=float, default=0, help="how long the torture lasts")
 
 
@@ -81,6 +82,10 @@ def applies(item):
     if "guest" in item.fixturenames and (unwindless == target.unwinds or not target.bootable):
         return False
     if "guest" in item.fixturenames and not (target.traces or item.get_closest_marker("traceless")):
+        return False
+    nightly = item.get_closest_marker("nightly")
+    has_time = any(map(item.config.getoption, ("nightly", "thorough", "soak_minutes")))
+    if nightly and not has_time and provides(target, config=nightly.kwargs.get("on", ())):
         return False
     slow = item.get_closest_marker("slow") or item.get_closest_marker("icount")
     if item.get_closest_marker("portable") and not (

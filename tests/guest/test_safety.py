@@ -45,6 +45,7 @@ def errors(line):
 @pytest.mark.parametrize("name, old, new", [
     ("events", "", f"cpu-clock\noff-cpu\n{HIT}\nkprobe:vfs_write\n"), ("pids", "*\n", "1\n"),
     ("mode", "stream\n", "count\n")], ids=["events", "pids", "mode"])
+@pytest.mark.nightly
 def test_a_setting_that_finds_no_memory_leaves_the_old_one(tap, name, old, new):
     tap.load(buffer_kb=16, **({} if name == "events" else {"events": HIT}))
     *tries, _ = tap.texts(fail_each(f"replace=$T/{name} 'say={new}' close", f"show $T/{name}",
@@ -72,6 +73,7 @@ def test_a_reader_that_finds_no_memory_loses_nothing(tap):
 
 
 @pytest.mark.needs(config="CONFIG_FAILSLAB")
+@pytest.mark.nightly
 def test_a_load_that_finds_no_memory_leaves_nothing_behind(tap, thorough):
     """Most of its allocations are alike, one for each tracepoint."""
     stride = 1 if thorough else 67
@@ -87,6 +89,7 @@ def test_a_load_that_finds_no_memory_leaves_nothing_behind(tap, thorough):
 @pytest.mark.slow(also=("CONFIG_KASAN", "CONFIG_PREEMPT_RT", "CONFIG_PPC32"))
 @pytest.mark.needs(config="CONFIG_KPROBES")
 @pytest.mark.parallel
+@pytest.mark.nightly(on="CONFIG_KASAN")
 def test_kprobes_on_what_the_sampling_path_calls_are_refused_or_counted(tap, built):
     objects = [file for pattern in SAMPLING_PATH for file in built.build.glob(pattern)]
     callees = sorted(name for name in set().union(*map(imports, objects))

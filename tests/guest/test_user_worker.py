@@ -68,6 +68,7 @@ def test_samples_that_outrun_the_worker_are_marked_and_counted(tap, programs):
 
 @pytest.mark.parametrize("case, events", [
     ("ping_pong", "sched:sched_switch"), pytest.param("remap", SIGNAL, marks=TELLS_CODE_FROM_DATA)])
+@pytest.mark.nightly(on="CONFIG_KASAN")
 def test_switches_and_mappings_of_data_leave_the_worker_asleep(tap, programs, case, events):
     entries, stats = tap.record(f"""
         {insmod(events=events, comm=case, buffer_kb=4096)}; {programs.add("loads")} {case} 2000

@@ -82,6 +82,7 @@ def assert_records_and_reports(board, rootfs, report):
 
 
 @on_one_target
+@pytest.mark.nightly
 def test_clone_builds_installs_records_and_reports(board, clone, tmp_path):
     rootfs, home = tmp_path / "rootfs", tmp_path / "home"
     desk = Desk(board, clone, KDIR=board.kernel.kdir, ROOTFS=rootfs, HOME=home, **QUICK)
@@ -109,6 +110,7 @@ def test_clone_builds_installs_records_and_reports(board, clone, tmp_path):
 
 
 @on_one_target
+@pytest.mark.nightly
 def test_tarball_builds_with_dkms_installs_records_and_reports(board, unpacked, tmp_path):
     rootfs, kernel = tmp_path / "rootfs", board.kernel
     shell(f"mkdir dkms; /usr/sbin/dkms build stacktap/{VERSION} -k {kernel.release}/armv7l "
