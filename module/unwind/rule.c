@@ -161,6 +161,13 @@ static bool try_back_chain(const struct draft *draft)
 		       draft->function->caller.column[ST_COL_SP]) && try_word(draft, sp);
 }
 
+/* longjmp() has both its new SP and its target in scratch registers, and that is no caller. */
+static bool is_jump(const struct draft *draft)
+{
+	return draft->rule->where[ST_COL_PC] == ST_IN_REGISTER &&
+	       draft->rule->offset[ST_COL_PC] != draft->function->abi->lr;
+}
+
 /* Hand-written assembly keeps the old SP in any register, or anywhere in its frame. */
 static bool try_the_rest(const struct draft *draft)
 {
@@ -175,7 +182,7 @@ static bool try_the_rest(const struct draft *draft)
 		if (try_word(draft, state->slots[i].address))
 			return true;
 	for (i = 0; draft->interrupted && i < draft->function->abi->nr_regs; i++)
-		if (try_register(draft, i))
+		if (try_register(draft, i) && !is_jump(draft))
 			return true;
 	return false;
 }

@@ -105,3 +105,13 @@ def test_neon_whose_second_halves_look_like_loads_of_literals(make, tmp_path):
     run(f"{ARMHF}-gcc", "-shared", "-nostdlib", "-o", tmp_path / "neon.so", tmp_path / "neon.s")
     counts = run(make("user_rules"), *[tmp_path / "neon.so"] * 2, "interrupted", "1")
     assert counts == "same=2003 root=0 unlike=0 none=0 wrong=0\n"
+
+
+def test_the_target_of_longjmp_is_no_caller(make, tmp_path):
+    (tmp_path / "jump.s").write_text("""
+        .syntax unified; .thumb; .cfi_sections .debug_frame
+        .cfi_startproc; mov sp, r3; .cfi_endproc
+        mov lr, r4; ldmia ip!, {r4-r11}; bx lr\n""")
+    run(f"{ARMHF}-gcc", "-shared", "-nostdlib", "-o", tmp_path / "jump.so", tmp_path / "jump.s")
+    counts = run(make("user_rules"), *[tmp_path / "jump.so"] * 2, "interrupted", "1")
+    assert counts.endswith("same=0 root=0 unlike=0 none=1 wrong=0\n")

@@ -196,12 +196,13 @@ class Trial:
                              []).append(address)
         return found
 
-    def candidates(self, rule: Rule, caller: int, lowest: int) -> list[int]:
-        """Return each SP from the lowest up with which a rule may give this caller."""
-        if rule.base != self.machine.sp or rule.returns not in rule.saved:
-            return [lowest]
+    def candidates(self, rule: Rule, caller: int, lowest: int) -> list[dict[int, int]]:
+        """Return each base register from the lowest up with which a rule may give this caller."""
+        if rule.returns not in rule.saved:
+            return [{}]
         distance = rule.offset + rule.saved[rule.returns]
-        return [at - distance for at in self.places.get(caller, ()) if at - distance >= lowest]
+        return [{rule.base: at - distance} for at in self.places.get(caller, ())
+                if at - distance >= lowest]
 
     def footing(self, index: int, below: Frame) -> Frame | None:
         """Find the SP of our frame at an index, whose callee the judge could not unwind.
@@ -214,8 +215,8 @@ class Trial:
         rule = found[0].rule(found[1]) if found else None
         if not left or not rule:
             return None
-        for sp in self.candidates(rule, self.ours[index + 1], below.registers[self.machine.sp]):
-            frame = Frame(self.ours[index], below.registers | {self.machine.sp: sp})
+        for base in self.candidates(rule, self.ours[index + 1], below.registers[self.machine.sp]):
+            frame = Frame(self.ours[index], below.registers | base)
             if (count := self.agreement(index, frame)) > most:
                 best, most = frame, count
             if most == left:
