@@ -54,7 +54,7 @@ static void before_timer(void *unused, struct hrtimer *timer)
 	start = sched_clock();
 }
 
-/* stacktap's timer is the one whose function lies in that module. */
+/* stacktap has other timers than the one that samples, so that is known by its function. */
 static void after_timer(void *unused)
 {
 	u64 time = sched_clock() - start;
@@ -63,7 +63,7 @@ static void after_timer(void *unused)
 	start = 0;
 	if (!sampling_function && timer_function) {
 		sprint_symbol(name, (unsigned long)timer_function);
-		if (strstr(name, "[stacktap"))
+		if (strstarts(name, "on_tick+") && strstr(name, "[stacktap"))
 			sampling_function = timer_function;
 	}
 	if (timer_function && timer_function == sampling_function)
