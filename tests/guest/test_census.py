@@ -37,7 +37,8 @@ def test_stacks_of_ten_event_families_reach_their_roots(tap, record_property):
     events = ",".join(f"{system}:*" for system in SYSTEMS)
     entries, stats = tap.record(f"""{WORK}
         {insmod(buffer_kb=4096, enable=0)}; {tap.select_many(events)}
-        trap : USR1; echo 1 >$T/enable; kill -USR1 $$; until_samples {STACKS} work""", timeout=2 * PATCHING_SECONDS)
+        trap : USR1; echo 1 >$T/enable; kill -USR1 $$
+        until_samples {STACKS} work""", timeout=2 * PATCHING_SECONDS)
     samples = delivered(entries)
     record_property("figure", figure("census", tap.target, samples))
 
