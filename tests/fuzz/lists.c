@@ -23,11 +23,6 @@ static struct st_event *latecomer;
 /* The plain meaning of a list: for each event, the last word that matches it decides. */
 static bool wanted[MAX_EVENTS];
 
-static int init_nothing(void)
-{
-	return 0;
-}
-
 static int find_function(const char *name, struct st_errmsg *msg)
 {
 	return strcmp(name, "kprobe:f") ? st_errorf(msg, -ENOENT, "no function '%s'", name) : 0;
@@ -46,11 +41,9 @@ static struct st_event *add_event(const char *system, const char *name)
 
 static void make_events(void)
 {
-	static const struct st_source timer = { .prefix = "cpu-clock", .init = init_nothing };
-	static const struct st_source others = { "", .takes_globs = true, .init = init_nothing };
-	static const struct st_source kprobes = {
-		.prefix = "kprobe:", .init = init_nothing, .lookup = find_function
-	};
+	static const struct st_source timer = { .prefix = "cpu-clock" };
+	static const struct st_source others = { "", .takes_globs = true };
+	static const struct st_source kprobes = { .prefix = "kprobe:", .lookup = find_function };
 	static const struct st_source *const sources[] = { &timer, &kprobes, &others, NULL };
 	struct st_event *event;
 	size_t i;
@@ -117,7 +110,7 @@ static void *write_list(const struct st_setting *setting, const char *text, size
 	if (setting->list->is_filter && cut <= strspn(text, ", \t\n\v\f\r\xef\xbb\xbf"))
 		cut = len;
 	if (!st_parse_words(setting, text, cut, &word, value, &msg)) {
-		if (word.len)
+		if (word.len && setting->list->may_grow)
 			setting->list->may_grow(word.text);
 		if (!st_parse_words(setting, text + cut, len - cut, &word, value, &msg) &&
 		    !st_parse_words(setting, "\n", 1, &word, value, &msg))
