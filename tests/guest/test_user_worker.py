@@ -120,7 +120,8 @@ def test_a_disk_unmounts_while_a_process_with_many_mappings_is_sampled(tap, prog
         echo 0 >$T/max_rate; echo once >$T/comm
         for round in 1 2 3; do
             mount -t tmpfs tmpfs /tmp/disk; cp {programs.add("once")} /tmp/disk
-            echo once,sprawl >$T/comm; /tmp/disk/once; umount /tmp/disk; echo once >$T/comm
+            echo once,sprawl >$T/comm; count_hits; until_hits $((hits + 1)) usleep 1000
+            /tmp/disk/once; umount /tmp/disk; echo once >$T/comm
         done""")
     assert len(of_case(entries, "once")) == 3 and of_case(entries, "sprawl")
 
