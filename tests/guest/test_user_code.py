@@ -88,7 +88,8 @@ COROUTINE = {"coroutine": [ON_ITS_OWN, ("leaf", "sample", "coroutine", "main"), 
 # Compilers call these to save registers, or to jump through a table.
 MILLICODE = r"_(save|rest)[gf]pr\w+|__gnu_thumb1_case_\w+"
 PLT = r"\[plt\]"
-CLOCK = r"\[vdso\]|\w*clock_gettime\w*|__libc_do_syscall|__syscall_ret"
+# musl searches the vDSO in its first call.
+CLOCK = r"\[vdso\]|\w*clock_gettime\w*|__libc_do_syscall|__syscall_ret|cgt_\w+|__vdsosym|strcmp"
 
 
 def shapes_of(arch):
