@@ -183,6 +183,9 @@ static bool is_tail_call(struct st_decoder *decoder, u32 addr, u8 reg)
 {
 	unsigned int back;
 
+	/* The PLT's first entry has pushed x16 and LR, which the resolver pops. */
+	if (reg == IP1 && st_fetch32(decoder, addr - 16) == 0xa9bf7bf0)
+		return false;
 	for (back = 1; (reg == IP0 || reg == IP1) && back <= TAIL_CALL_REACH; back++) {
 		u32 opcode = st_fetch32(decoder, addr - 4 * back);
 

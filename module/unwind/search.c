@@ -76,6 +76,13 @@ static void start_at_query(struct st_learner *learner)
 	learner->at_query = flow->path;
 }
 
+/* LR is about to be stored through SP, and the way out loads it through a frame pointer. */
+static bool reads_unsaved_lr(const struct st_abi *abi, const struct st_sequel *sequel)
+{
+	return sequel->save && sequel->rule.reg != abi->sp &&
+	       sequel->rule.where[ST_COL_PC] == ST_ON_STACK;
+}
+
 void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 {
 	struct st_state *state = &learner->at_query.state;
@@ -98,7 +105,8 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 		sequel->leaves = true;
 		sequel->function.caller = flow->caller;
 		sequel->function.dynamic = flow->path.state.dynamic;
-		if (st_make_user_rule(&sequel->function, state, interrupted, &sequel->rule)) {
+		if (st_make_user_rule(&sequel->function, state, interrupted, &sequel->rule) &&
+		    !reads_unsaved_lr(flow->abi, sequel)) {
 			sequel->certain = !flow->path.calls ||
 					  sequel->rule.where[ST_COL_PC] == ST_IN_REGISTER;
 			sequel->tail_call = event == ST_FLOW_TAIL_CALL && !branched &&

@@ -115,3 +115,14 @@ def test_the_target_of_longjmp_is_no_caller(make, tmp_path):
     run(f"{ARMHF}-gcc", "-shared", "-nostdlib", "-o", tmp_path / "jump.so", tmp_path / "jump.s")
     counts = run(make("user_rules"), *[tmp_path / "jump.so"] * 2, "interrupted", "1")
     assert counts.endswith("same=0 root=0 unlike=0 none=1 wrong=0\n")
+
+
+def test_the_first_entry_of_the_plt_has_a_rule_before_it_pushes(make, tmp_path):
+    (tmp_path / "plt.s").write_text("""
+        stp x29, x30, [sp, #-16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], #16
+        .cfi_startproc; ret; stp x16, x30, [sp, #-16]!
+        .cfi_def_cfa_offset 16; .cfi_offset 30, -8
+        adrp x16, .; ldr x17, [x16]; add x16, x16, #0; br x17; .cfi_endproc\n""")
+    run(f"{ARM64}-gcc", "-shared", "-nostdlib", "-o", tmp_path / "plt.so", tmp_path / "plt.s")
+    counts = run(make("user_rules"), *[tmp_path / "plt.so"] * 2, "interrupted", "1")
+    assert counts == "same=5 root=0 unlike=0 none=0 wrong=0\n"
