@@ -77,10 +77,16 @@ static void start_at_query(struct st_learner *learner)
 }
 
 /* LR is about to be stored through SP, and the way out loads it through a frame pointer. */
-static bool reads_unsaved_lr(const struct st_abi *abi, const struct st_sequel *sequel)
+static bool reads_unsaved_lr(const struct st_abi *abi, const struct st_sequel *sequel,
+			     const struct st_user_insn *first)
 {
-	return sequel->save && sequel->rule.reg != abi->sp &&
-	       sequel->rule.where[ST_COL_PC] == ST_ON_STACK;
+	const struct st_rule *rule = &sequel->rule;
+
+	if (rule->reg == abi->sp || rule->where[ST_COL_PC] != ST_ON_STACK)
+		return false;
+	/* PowerPC has moved LR to another register by then. */
+	return sequel->save || (first->op == ST_DO_STORE && first->rn == abi->sp &&
+				first->imm == rule->offset[ST_COL_PC]);
 }
 
 void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
@@ -88,6 +94,7 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 	struct st_state *state = &learner->at_query.state;
 	bool interrupted = learner->query.interrupted;
 	struct st_flow *flow = &learner->flow;
+	struct st_user_insn first = {};
 	enum st_flow_event event;
 	bool branched = false;
 
@@ -98,6 +105,8 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 	while ((event = st_flow_next(flow))) {
 		if (event == ST_FLOW_INSN)
 			note_instruction(flow, sequel);
+		if (event == ST_FLOW_INSN && interrupted && flow->path.pc == learner->query.addr)
+			first = flow->insn;
 		sequel->switches |= event == ST_FLOW_SWITCH;
 		branched |= flow->insn.op == ST_DO_BRANCH;
 		if (!st_flow_is_exit(event))
@@ -106,7 +115,7 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 		sequel->function.caller = flow->caller;
 		sequel->function.dynamic = flow->path.state.dynamic;
 		if (st_make_user_rule(&sequel->function, state, interrupted, &sequel->rule) &&
-		    !reads_unsaved_lr(flow->abi, sequel)) {
+		    !reads_unsaved_lr(flow->abi, sequel, &first)) {
 			sequel->certain = !flow->path.calls ||
 					  sequel->rule.where[ST_COL_PC] == ST_IN_REGISTER;
 			sequel->tail_call = event == ST_FLOW_TAIL_CALL && !branched &&
