@@ -130,6 +130,30 @@ static void decode_three_regs(u32 opcode, struct st_user_insn *insn)
 		set_sum(insn, rz, rx, third, opcode & 1);
 }
 
+/* An instruction ends with any halfword that could not begin a wide one. */
+static bool synchronize(struct st_decoder *decoder, u32 addr)
+{
+	unsigned int run = 0;
+
+	if (st_fetch16(decoder, addr - 2) >= FIRST_NEGATIVE)
+		return true;
+	while (run < MAX_RUN && st_insn_is_wide(st_fetch16(decoder, addr - 2 - 2 * run)))
+		run++;
+	return run % 2 == 0;
+}
+
+/* GCC makes the size of a large frame by a MOVI, and then a shift of that register. */
+static void shift_left(struct st_decoder *decoder, u32 opcode, u32 addr, struct st_user_insn *insn)
+{
+	unsigned int rx = opcode >> 8 & 7, rz = opcode >> 5 & 7;
+	u32 before = st_fetch16(decoder, addr - 2);
+
+	if (rx == rz && before >> 8 == (0x30 | rx) && synchronize(decoder, addr - 2))
+		set_constant(insn, rz, (before & 0xff) << (opcode & 31));
+	else
+		clobber(insn, rz);
+}
+
 /* Returns false for what insn.c knows as much about. */
 static bool decode16(struct st_decoder *decoder, u32 opcode, u32 addr, struct st_user_insn *insn)
 {
@@ -151,10 +175,15 @@ static bool decode16(struct st_decoder *decoder, u32 opcode, u32 addr, struct st
 		set_constant(insn, high, byte);
 		break;
 	case 0x38 ... 0x3f:		/* BCLRI and BSETI, among comparisons */
-		if (middle / 2 == 2)
+		if (middle == 4)
 			clobber(insn, high);
+		else if (middle == 5)
+			st_set_insert(insn, place_of(high), place_of(high), ~0U, BIT(opcode & 31));
 		break;
-	case 0x40 ... 0x57:		/* shifts */
+	case 0x40 ... 0x47:		/* LSLI */
+		shift_left(decoder, opcode, addr, insn);
+		break;
+	case 0x48 ... 0x57:		/* other shifts */
 	case 0x80 ... 0x8f:		/* LD.B, LD.H */
 		clobber(insn, middle);
 		break;
@@ -226,18 +255,6 @@ static void decode(struct st_decoder *decoder, u32 addr, struct st_user_insn *in
 		st_decode16(&plain, opcode);
 	}
 	convert(&plain, opcode, addr, insn);
-}
-
-/* An instruction ends with any halfword that could not begin a wide one. */
-static bool synchronize(struct st_decoder *decoder, u32 addr)
-{
-	unsigned int run = 0;
-
-	if (st_fetch16(decoder, addr - 2) >= FIRST_NEGATIVE)
-		return true;
-	while (run < MAX_RUN && st_insn_is_wide(st_fetch16(decoder, addr - 2 - 2 * run)))
-		run++;
-	return run % 2 == 0;
 }
 
 static unsigned int classify(struct st_decoder *decoder, u32 addr)
