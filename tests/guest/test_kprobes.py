@@ -72,12 +72,11 @@ def test_what_cannot_be_probed_is_refused_with_the_reason(tap):
 
 
 @pytest.mark.slow
-@pytest.mark.needs(bits=64, config="CONFIG_BPF_JIT_DEFAULT_ON")
+@pytest.mark.needs(bits=64, config="CONFIG_BPF_JIT_DEFAULT_ON", since=(6, 12))
 def test_a_bpf_program_never_has_the_name_of_one_that_took_its_address(tap, programs):
-    path = programs.add("filter")
     first, second = tap.sample("kprobe:bpf_user_rnd_u32", f"""
-        {path} castor; until ! grep -q bpf_prog_.*_castor /proc/kallsyms; do usleep 50000; done
-        spawn {path} pollux pause; until_asleep $! filter""", user_stack=0)
+        mkfifo /tmp/done; spawn sh -c 'exec {programs.add("filter")} >/tmp/done'; cat /tmp/done
+        grep -q bpf_prog_.*_pollux /proc/kallsyms""", user_stack=0)
     for sample in (first, second):
         assert sample.names[:2] == ("bpf_user_rnd_u32", "[unknown]")
         assert_sound(tap.guest, [sample._replace(frames=sample.frames[2:])])
