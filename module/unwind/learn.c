@@ -103,7 +103,7 @@ static bool may_be_next_function(struct st_learner *learner, const struct st_bod
 
 	if (!learner->query.interrupted || has_rule(sequel) || sequel->needs_frame ||
 	    sequel->switches || learner->at_query.state.regs[flow->abi->lr].kind != ST_VAL_LINK ||
-	    st_flow_has_seen(flow, lr))
+	    body->passes_lr)
 		return false;
 	return body->returns || (st_follows_user_call(&flow->decoder, lr, &call) && !call.target);
 }

@@ -61,6 +61,7 @@ struct st_sequel {
 struct st_body {
 	struct st_function function;
 	bool returns;			/* to the LR that it started with */
+	bool passes_lr;		/* it has the address that the query has in LR */
 	bool misreturns;		/* to some other word of the stack */
 	bool has_frame;			/* with LR in it, at some call or the end of a path */
 	bool reached;			/* the query, whose state is in @at_query */

@@ -229,6 +229,7 @@ void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 		}
 	}
 	body->cut = flow->cut;
+	body->passes_lr = st_flow_has_seen(flow, learner->query.lr);
 	body->reached &= !flow->unsteady || body->function.dynamic;
 	if (body->reached && !learner->query.interrupted)
 		st_state_return(&learner->at_query.state, flow->abi);
