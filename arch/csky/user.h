@@ -52,4 +52,7 @@ static inline void st_user_close(unsigned long opened)
 
 #define st_load_user	unsafe_get_user
 
+#define st_arch_vma_name(vma) \
+	((void *)(vma)->vm_start == (vma)->vm_mm->context.vdso ? "[vdso]" : NULL)
+
 #endif

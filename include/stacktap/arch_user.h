@@ -63,6 +63,11 @@
 #define st_user_gate()			((struct st_range){})
 #endif
 
+/* As arch_vma_name(), which is not exported.  Under the mmap lock, for any process. */
+#ifndef st_arch_vma_name
+#define st_arch_vma_name(vma)		NULL
+#endif
+
 /* Whether the kernel's mapping of a page may show other data than the user's. */
 #ifndef st_caches_alias
 #define st_caches_alias()		false

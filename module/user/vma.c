@@ -67,7 +67,7 @@ static struct st_vma read_vma(struct vm_area_struct *vma, unsigned long from)
 		.pgoff = ops ? vma->vm_pgoff + ((low - vma->vm_start) >> PAGE_SHIFT) : 0,
 		.flags = vma->vm_flags,
 		.file = vma->vm_file ? get_file(vma->vm_file) : NULL,
-		.name = !vma->vm_file && ops && ops->name ? ops->name(vma) : NULL,
+		.name = !vma->vm_file && ops && ops->name ? ops->name(vma) : st_arch_vma_name(vma),
 		.anonymous = !ops,
 		.written = READ_ONCE(vma->anon_vma),
 	};

@@ -48,7 +48,7 @@ def test_a_damaged_chain_ends_in_a_marker_and_no_closed_page_is_read(tap, progra
         assert_whole(tap.guest, [sample])
         *names, end = programs.names(sample)
         assert names[:2] == ["leaf", "handler"] and set(names[2:]) == {"lure"}, place
-        assert least <= names.count("lure") <= most, place
+        assert least <= names.count("lure") <= most, (place, end)
         assert end in MARKERS - {"[stopped:depth]"}, place
 
         state, = (state for state in states if state.comm == place)
