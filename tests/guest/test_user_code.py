@@ -141,7 +141,8 @@ def is_tail(names, chains):
 def test_a_timer_finds_the_chain_at_any_instruction(tap, programs, how):
     """Where instructions are counted, an interrupt may come between any two of them."""
     arch = how.arch(tap.target)
-    cases = shapes_of(arch) | under(*SHAPE_BASE, stubs=["labs"], read_clock=[""])
+    labs = "abs" if arch == "csky" else "labs"  # in uClibc they are one function
+    cases = shapes_of(arch) | under(*SHAPE_BASE, stubs=[labs], read_clock=[""])
     found = tick_through(tap, how.add(programs, "shapes"), cases, hits=60)
 
     def is_right(names):
@@ -167,7 +168,8 @@ def test_a_timer_finds_the_chain_at_any_instruction(tap, programs, how):
 
     assert all(case in {name for sample in found[case] for name in programs.names(sample)}
                for case in cases)
-    assert how.link in ("static", "musl") or "[plt]" in innermost("stubs")
+    # C-SKY's position-independent code calls through the GOT, with no stub.
+    assert how.link in ("static", "musl") or arch == "csky" or "[plt]" in innermost("stubs")
     if how.has_glibc(tap.target) and not how.prefix:
         assert "[vdso]" in innermost("read_clock")
 
