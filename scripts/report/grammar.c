@@ -7,6 +7,8 @@
 
 #define UNKNOWN		"[unknown]"
 #define KERNEL_SUFFIX	"_[k]"
+#define KEYS_PREFIX	"[key="
+#define MAX_KEYS	4
 #define MIN_BUILD_ID	4
 
 static size_t length(struct st_text text)
@@ -108,7 +110,15 @@ static bool is_bracketed(struct st_text text)
 	return is_symbol(text) && take_prefix(&text, "[") && take_suffix(&text, "]");
 }
 
-/* A ':' or a '-' tells it from a shell's "sync;", and from most ends of a broken name. */
+static bool is_counter(struct st_text text)
+{
+	return equals(text, "cycles") || equals(text, "instructions") ||
+	       (take_prefix(&text, "r") && length(text) <= 18 &&
+		strspn(text.start, "0123456789abcdefxABCDEFX") == length(text) &&
+		strcspn(text.start, "0123456789") < length(text));
+}
+
+/* A ':' or a '-' tells any other from a shell's "sync;", and from most ends of a broken name. */
 static bool is_event(struct st_text text)
 {
 	bool joined = false;
@@ -119,7 +129,89 @@ static bool is_event(struct st_text text)
 		if (at > text.start && !isdigit((u8)*at))
 			joined |= at[-1] == ':' || at[-1] == '-';
 	}
-	return joined;
+	return joined || is_counter(text);
+}
+
+static bool is_field_name(struct st_text text)
+{
+	for (const char *at = text.start; at < text.end; at++)
+		if (!isalnum((u8)*at) && *at != '_')
+			return false;
+	return length(text);
+}
+
+/* A bracket opens only the module's own remarks, so no message of the kernel's passes for one. */
+static bool is_value(struct st_text text)
+{
+	static const char *const remarks[] = { UNKNOWN, "[unreadable]", "[null]", "[cut]" };
+	struct st_text name;
+
+	if (!is_symbol(text) || !take_first(&text, '=', &name) || !is_field_name(name))
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(remarks) && !take_suffix(&text, remarks[i]); i++)
+		;
+	return !memchr(text.start, '[', length(text));
+}
+
+static bool is_list_of_keys(struct st_text text)
+{
+	return is_bracketed(text) && take_prefix(&text, KEYS_PREFIX);
+}
+
+/* Cut the values off the end of @line, and return them. */
+static struct st_text take_values(struct st_text *line)
+{
+	struct st_text values = *line, rest = *line, word;
+
+	while (take_last(&rest, ' ', &word) &&
+	       (is_value(word) || (word.end == values.end && is_list_of_keys(word))))
+		*line = rest;
+	values.start = line->end;
+	return values;
+}
+
+bool st_is_values(struct st_text text)
+{
+	take_values(&text);
+	return !length(text);
+}
+
+bool st_find_key(const char *values, unsigned int nr, struct st_text *key)
+{
+	const char *list = strstr(values, " " KEYS_PREFIX), *name;
+	size_t len;
+
+	if (!list || nr >= MAX_KEYS)
+		return false;
+	for (name = list + strlen(" " KEYS_PREFIX); nr--; name++) {
+		name = strchr(name, '+');
+		if (!name)
+			return false;
+	}
+	len = strcspn(name, "+]");
+	for (; values != list; values = key->end) {
+		*key = (struct st_text){ values + 1, strchr(values + 1, ' ') };
+		if (!strncmp(key->start, name, len) && key->start[len] == '=')
+			return true;
+	}
+	return false;
+}
+
+char *st_values_of_keys(struct st_text keys)
+{
+	char *values = st_alloc(2 * length(keys) + sizeof(" " KEYS_PREFIX "]"));
+	char *end = mempcpy(values, keys.start, length(keys));
+
+	for (size_t i = 0; i < length(keys); i++) {
+		if (values[i] != ';')
+			continue;
+		values[i] = ' ';
+		end = stpcpy(end, i ? "+" : " " KEYS_PREFIX);
+		end = mempcpy(end, values + i + 1, strcspn(values + i + 1, "="));
+	}
+	if (length(keys))
+		*end = ']';
+	return values;
 }
 
 static bool is_marker(struct st_text text)
@@ -152,6 +244,7 @@ bool st_parse_head(struct st_text line, struct st_text_head *head)
 {
 	struct st_text weight, time, cpu, pid, tid;
 
+	head->values = take_values(&line);
 	if (!take_suffix(&line, ":") || !take_last_word(&line, &head->event) ||
 	    !take_last_word(&line, &weight) || !take_last_word(&line, &time) ||
 	    !take_last_word(&line, &cpu) || !take_last_word(&line, &pid))
@@ -208,6 +301,23 @@ bool st_pop_folded_frame(struct st_text *frames, struct st_text_frame *frame)
 	return take_offset(&frame->object, &frame->address) && is_name(frame->object);
 }
 
+/* No frame starts as a value does. */
+static struct st_text take_keys(struct st_text *frames)
+{
+	struct st_text keys = { frames->start, frames->start };
+
+	for (unsigned int nr = 0; nr < MAX_KEYS && length(*frames); nr++) {
+		struct st_text key = { frames->start + 1, frames->end };
+
+		key.end = memchr(key.start, ';', length(key)) ?: key.end;
+		if (!is_value(key))
+			break;
+		frames->start = key.end;
+	}
+	keys.end = frames->start;
+	return keys;
+}
+
 bool st_parse_folded(struct st_text line, struct st_folded_line *folded)
 {
 	struct st_text_frame frame;
@@ -219,6 +329,7 @@ bool st_parse_folded(struct st_text line, struct st_folded_line *folded)
 	    !take_first(&line, ';', &folded->comm) || !is_name(folded->comm))
 		return false;
 	line.start = folded->comm.end;
+	folded->keys = take_keys(&line);
 	folded->frames = line;
 	for (folded->frame_count = 0; length(line); folded->frame_count++)
 		if (!st_pop_folded_frame(&line, &frame))
@@ -259,6 +370,11 @@ bool st_resembles_sample(const char *line)
 
 	return strstr(line, KERNEL_SUFFIX) || (strstr(line, "+0x") && strstr(line, " ([")) ||
 	       strstr(line, UNKNOWN " (") || (take_first(&text, ';', &event) && is_event(event));
+}
+
+char *st_copy_text(struct st_text text)
+{
+	return memcpy(st_alloc(length(text) + 1), text.start, length(text));
 }
 
 char *st_unescape(struct st_text text)

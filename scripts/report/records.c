@@ -5,6 +5,7 @@
 #include <string.h>
 #include <linux/perf_event.h>
 #include "board.h"
+#include "grammar.h"
 #include "records.h"
 #include "stack.h"
 #include "table.h"
@@ -20,7 +21,7 @@
 #define FIXED_FIELDS	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | \
 			 PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | \
 			 PERF_SAMPLE_CALLCHAIN)
-#define OPTIONAL_FIELDS	(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+#define OPTIONAL_FIELDS	(PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
 
 /* Each new one may move all the others in memory. */
 #define MAX_SPANS	131072
@@ -226,6 +227,18 @@ static void apply_lost_samples(struct st_record *record)
 		st_deliver_loss(&loss);
 }
 
+static const char *take_values(struct st_record *record)
+{
+	u32 size = take(record, 4);
+	const char *text = (const char *)take_array(record, size, 1);
+	const char *end = text ? memchr(text, 0, size) : NULL;
+
+	if (!require(record, end && st_is_values((struct st_text){ text, end }),
+		     "a sample's raw data is not its fields as text"))
+		return "";
+	return text;
+}
+
 static void take_regs(struct st_record *record, u64 mask, struct st_user_regs *regs)
 {
 	regs->abi = take(record, 8);
@@ -259,6 +272,7 @@ static void apply_sample(struct st_record *record)
 	sample.weight = take(record, 8);
 	raw.chain_count = take(record, 8);
 	raw.chain = take_array(record, raw.chain_count, 8);
+	sample.values = event->fields & PERF_SAMPLE_RAW ? take_values(record) : "";
 	sample.regs.mask = 0;
 	if (event->fields & PERF_SAMPLE_REGS_USER)
 		take_regs(record, event->regs_mask, &sample.regs);

@@ -45,6 +45,7 @@ struct st_user_regs {
 struct st_sample {
 	const char *event;
 	const char *comm;
+	const char *values;	/* as they follow the event in a head; safe, but no name */
 	s32 pid;
 	s32 tid;
 	u32 cpu;

@@ -31,9 +31,10 @@ static void print_head(const struct st_sample *sample, const char *comm, const c
 {
 	if (ferror(stdout))
 		st_die("cannot write: %s", strerror(errno));
-	printf("%s %5d/%-5d [%03u] %5llu.%06llu: %10llu %s:\n", comm, sample->pid, sample->tid,
+	printf("%s %5d/%-5d [%03u] %5llu.%06llu: %10llu %s:%s\n", comm, sample->pid, sample->tid,
 	       sample->cpu, sample->time / NSEC_PER_SEC,
-	       sample->time % NSEC_PER_SEC / NSEC_PER_USEC, sample->weight, event);
+	       sample->time % NSEC_PER_SEC / NSEC_PER_USEC, sample->weight, event,
+	       sample->values ?: "");
 }
 
 static void print_place(const struct st_frame *frame, const struct st_place *place)

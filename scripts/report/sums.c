@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 #include <string.h>
+#include "grammar.h"
 #include "sums.h"
 #include "table.h"
 
@@ -52,15 +53,32 @@ static struct item item_of(const struct st_place *place)
 	return item;
 }
 
+static struct item item_of_key(const struct st_sample *sample, unsigned int nr)
+{
+	struct item item = { .kind = USER };
+	struct st_text key;
+	char *text;
+
+	st_find_key(sample->values, nr, &key);
+	text = st_copy_text(key);
+	item.label = st_intern(text);
+	free(text);
+	return item;
+}
+
 static size_t key_size(size_t count)
 {
 	return sizeof(struct key) + count * sizeof(struct item);
 }
 
-static size_t count_places(const struct st_stack *stack)
+static size_t count_items(const struct st_sample *sample)
 {
+	const struct st_stack *stack = &sample->stack;
+	struct st_text text;
 	size_t count = 0;
 
+	while (st_find_key(sample->values, count, &text))
+		count++;
 	for (size_t i = 0; i < stack->count; i++)
 		for (const struct st_place *at = stack->frames[i].place; at; at = at->inlined_in)
 			count++;
@@ -85,12 +103,15 @@ static const struct key *make_key(const struct st_sample *sample, size_t count)
 	for (size_t i = 0; i < stack->count; i++)
 		for (const struct st_place *at = stack->frames[i].place; at; at = at->inlined_in)
 			*item++ = item_of(at);
+	/* The event's keys stand outside the stack, the first of them outermost. */
+	for (; item < key->items + count; item++)
+		*item = item_of_key(sample, key->items + count - 1 - item);
 	return key;
 }
 
 void st_add_to_sums(const struct st_sample *sample)
 {
-	size_t count = count_places(&sample->stack);
+	size_t count = count_items(sample);
 	struct st_entry *entry = st_table_get(&table, make_key(sample, count), key_size(count));
 	struct sum *sum = entry->value;
 

@@ -31,6 +31,7 @@ struct identity {
  */
 static enum { BETWEEN, IN_SAMPLE, AT_END, IN_WRECK } state;
 static struct st_sample sample;
+static char *own_values;
 static size_t depth;
 static bool wanted, in_user;
 static u64 found, broken, first_broken;
@@ -99,8 +100,11 @@ static void add_frame(const struct st_text_frame *frame)
 	in_user |= frame->kind == ST_TEXT_USER || frame->kind == ST_TEXT_UNMAPPED;
 }
 
-static void begin_sample(struct st_text event, struct st_text comm, u64 weight)
+static void begin_sample(struct st_text event, struct st_text comm, u64 weight, char *values)
 {
+	free(own_values);
+	own_values = values;
+	sample.values = values;
 	sample.event = make_name(event);
 	sample.comm = make_name(comm);
 	sample.weight = weight;
@@ -156,7 +160,7 @@ static bool take_head(struct st_console *console)
 	sample.tid = head.tid;
 	sample.cpu = head.cpu;
 	sample.time = head.time;
-	begin_sample(head.event, head.comm, head.weight);
+	begin_sample(head.event, head.comm, head.weight, st_copy_text(head.values));
 	state = IN_SAMPLE;
 	console->sample_offset = console->offset;
 	return true;
@@ -214,7 +218,7 @@ static void deliver_folded(const char *line)
 
 	st_parse_folded((struct st_text){ line, line + strlen(line) }, &parts);
 	sample = (struct st_sample){ .stack = sample.stack, .summed = true };
-	begin_sample(parts.event, parts.comm, parts.weight);
+	begin_sample(parts.event, parts.comm, parts.weight, st_values_of_keys(parts.keys));
 	while (st_pop_folded_frame(&parts.frames, &frame))
 		add_frame(&frame);
 	deliver();

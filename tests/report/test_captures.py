@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Captures that real kernels wrote in version 1 of the format. save_capture.py adds one."""
+"""Captures that real kernels wrote in each version of the format. save_capture.py adds one."""
 
 import re
 import subprocess
