@@ -15,7 +15,7 @@ include $(src)/arch/$(SRCARCH)/Kbuild
 endif
 
 stacktap-y := module/main.o
-stacktap-y += $(addprefix module/lib/,buf.o context.o errmsg.o ring.o sync.o)
+stacktap-y += $(addprefix module/lib/,buf.o context.o errmsg.o returns.o ring.o sync.o)
 stacktap-$(CONFIG_TRACEPOINTS) += module/lib/hook.o
 stacktap-y += $(addprefix arch/$(SRCARCH)/,$(arch-objs))
 stacktap-y += $(addprefix module/unwind/,flow.o learn.o ranges.o roots.o rule.o search.o state.o)
@@ -26,8 +26,12 @@ stacktap-y += $(addprefix module/ksym/,cache.o unloaded.o)
 stacktap-y += $(addprefix module/core/,apply.o buffers.o event.o filter.o instance.o merge.o)
 stacktap-y += $(addprefix module/core/,probe.o reader.o sample_user.o sampler.o selection.o)
 stacktap-y += $(addprefix module/core/,stack.o stats.o throttle.o wake.o)
-stacktap-y += $(addprefix module/source/,kprobe.o offcpu.o timer.o tracepoint/tracepoint.o)
-stacktap-$(CONFIG_EVENT_TRACING) += module/source/tracepoint/systems.o
+stacktap-y += $(addprefix module/core/,description.o expr.o field.o scanner.o terms.o values.o)
+stacktap-y += $(addprefix module/source/,counter.o offcpu.o timer.o kprobe/kprobe.o kprobe/kretprobe.o)
+stacktap-y += $(addprefix module/source/,syscall/syscall.o tracepoint/tracepoint.o)
+stacktap-$(CONFIG_KPROBES) += module/source/kprobe/function.o
+stacktap-$(CONFIG_TRACEPOINTS) += $(addprefix module/source/syscall/,active.o args.o calls.o signatures.o)
+stacktap-$(CONFIG_EVENT_TRACING) += $(addprefix module/source/tracepoint/,fields.o recorder.o systems.o)
 stacktap-y += $(addprefix module/mode/,flight.o stream.o count/count.o count/folded.o count/tree.o)
 stacktap-y += $(addprefix module/format/,text.o perf/format.o perf/record.o perf/symbols.o)
 stacktap-y += module/format/perf/tasks.o
@@ -39,6 +43,21 @@ ccflags-y := -I$(src)/include -I$(src)/arch/$(SRCARCH) -I$(src)/module
 CFLAGS_module/main.o := -include $(src)/include/stacktap/compat.h
 ccflags-y += -Wfatal-errors
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+
+# A line SYSCALL("name", number) for each system call that the header $(1) has a number for.
+preprocess = $(CPP) $(filter-out -Wp%,$(c_flags)) -include $(1) -x c
+list_syscalls = $(call preprocess,$(1)) -dM /dev/null | \
+	sed -nE '/__NR_(syscalls|compat.*|arch_specific_syscall) /d; \
+		 s/^.define __NR_([a-z0-9_]+) .*/SYSCALL("\1", __NR_\1),/p' | LC_ALL=C sort | \
+	$(call preprocess,$(1)) -P - | grep '^SYSCALL'
+filechk_native = $(call list_syscalls,asm/unistd.h)
+filechk_compat = $(if $(CONFIG_COMPAT),$(call list_syscalls,$(compat-unistd)),true)
+syscall-lists := module/source/syscall/native.inc module/source/syscall/compat.inc
+clean-files := $(syscall-lists)
+CFLAGS_module/source/syscall/calls.o := -I$(obj)/module/source/syscall
+$(obj)/module/source/syscall/calls.o: $(addprefix $(obj)/,$(syscall-lists))
+$(addprefix $(obj)/,$(syscall-lists)): FORCE
+	$(call filechk,$(basename $(@F)))
 
 # A sample must not set off the function tracer.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)

@@ -104,7 +104,7 @@ dist:
 # Kbuild's own rule would need KDIR again.
 clean:
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
-		-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.o.d' -o -name Module.symvers \
+		-o -name '*.mod.c' -o -name '*.inc' -o -name '.*.cmd' -o -name '.*.o.d' -o -name Module.symvers \
 		-o -name modules.order \) -exec rm {} +
 	$(RM) -r .mypy_cache .pytest_cache scripts/report/stacktap-report
 

@@ -3,16 +3,21 @@
 #include <linux/module.h>
 #include <stacktap/arch.h>
 #include <stacktap/version.h>
+#include "lib/returns.h"
 #include "lib/sync.h"
 #include "ksym/ksym.h"
+#include "core/description.h"
 #include "source/sources.h"
 #include "debugfs/debugfs.h"
 
-/* A name belongs to the first source whose prefix it has. */
+/* A name belongs to the first source that claims it. */
 static const struct st_source *const sources[] = {
 	&st_timer_source,
 	&st_offcpu_source,
 	&st_kprobe_source,
+	&st_kretprobe_source,
+	&st_syscall_source,
+	&st_counter_source,
 	&st_tracepoint_source,
 	NULL
 };
@@ -24,6 +29,7 @@ static int __init stacktap_init(void)
 	err = st_arch_init();
 	if (err)
 		return err;
+	st_returns_init();
 	st_user_init();
 	err = st_instances_init();
 	if (err)
@@ -36,6 +42,7 @@ static int __init stacktap_init(void)
 		return 0;
 
 	st_events_exit();
+	st_descriptions_exit();
 exit_instances:
 	st_instances_exit();
 	st_ksym_exit();
@@ -51,6 +58,7 @@ static void __exit stacktap_exit(void)
 {
 	st_debugfs_exit();
 	st_events_exit();
+	st_descriptions_exit();
 	st_instances_exit();
 	st_ksym_exit();
 	st_user_exit();

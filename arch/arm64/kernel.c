@@ -46,13 +46,37 @@ static noinline enum st_end walk_on(unsigned long low, unsigned long fp, struct 
 					   ST_END_BOUNDS;
 }
 
-enum st_end st_walk_stopped(const struct pt_regs *regs, bool at_entry, struct st_trace *trace)
+static struct st_stopped read_regs(const struct pt_regs *regs, bool at_entry)
 {
-	struct st_stopped at = { regs->pc, regs->regs[30], regs->sp, regs->regs[29], at_entry };
+	return (struct st_stopped){
+		.pc = regs->pc,
+		.lr = regs->regs[30],
+		.sp = regs->sp,
+		.fp = regs->regs[29],
+		.at_entry = at_entry,
+	};
+}
+
+enum st_end st_walk_entry(const struct st_stopped *entry, struct st_trace *trace)
+{
 	struct st_stacks stacks;
 
 	list_stacks(&stacks, (unsigned long)__builtin_frame_address(0));
-	return st_walk_stopped_records(&layout, &stacks, &at, trace);
+	return st_walk_stopped_records(&layout, &stacks, entry, trace);
+}
+
+enum st_end st_walk_interrupted(const struct pt_regs *regs, struct st_trace *trace)
+{
+	struct st_stopped at = read_regs(regs, false);
+
+	return st_walk_entry(&at, trace);
+}
+
+void st_read_entry(const struct pt_regs *regs, struct st_stopped *entry,
+		   unsigned long args[ST_KERNEL_ARGS])
+{
+	*entry = read_regs(regs, true);
+	memcpy(args, regs->regs, ST_KERNEL_ARGS * sizeof(*args));
 }
 
 enum st_end st_walk_kernel(const struct st_regs *regs, struct st_trace *trace)

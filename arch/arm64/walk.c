@@ -58,7 +58,9 @@ static enum st_end add_caller(struct walk *walk, enum st_caller caller, unsigned
 		return ST_END_NO_INFO;
 
 	lr |= walk->layout->pac_mask;
-	return st_follows_call(st_read_text, lr) ? add_frame(walk, lr) : ST_END_NO_INFO;
+	if (!st_is_hooked_return(lr) && !st_follows_call(st_read_text, lr))
+		return ST_END_NO_INFO;
+	return add_frame(walk, lr);
 }
 
 static enum st_end cross_exception(struct walk *walk, unsigned long regs)

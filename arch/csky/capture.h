@@ -4,6 +4,8 @@
 
 #include <linux/compiler.h>
 
+#define ST_ALIGNS_PAIRS	false
+
 struct st_regs {
 	unsigned long pc;
 	unsigned long fp;

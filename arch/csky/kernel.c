@@ -77,14 +77,47 @@ enum st_end st_walk_kernel(const struct st_regs *regs, struct st_trace *trace)
 	return st_walk_records(&text, stack, !current->pid, regs->fp, trace);
 }
 
-enum st_end st_walk_stopped(const struct pt_regs *regs, bool at_entry, struct st_trace *trace)
+static enum st_end stop_at(unsigned long pc, struct st_trace *trace)
+{
+	return st_trace_add(trace, pc | ST_FRAME_EXACT) ? ST_END_NO_INFO : ST_END_DEPTH;
+}
+
+enum st_end st_walk_interrupted(const struct pt_regs *regs, struct st_trace *trace)
 {
 	unsigned long task = (unsigned long)task_stack_page(current);
 	struct st_range stack = { (unsigned long)regs, task + THREAD_SIZE };
 
 	if (IS_ENABLED(CONFIG_FRAME_POINTER) && stack.low - task < THREAD_SIZE)
-		return st_walk_from_exception(&text, stack, !current->pid, at_entry, trace);
-	return st_trace_add(trace, regs->pc | ST_FRAME_EXACT) ? ST_END_NO_INFO : ST_END_DEPTH;
+		return st_walk_from_exception(&text, stack, !current->pid, trace);
+	return stop_at(regs->pc, trace);
+}
+
+enum st_end st_walk_entry(const struct st_stopped *entry, struct st_trace *trace)
+{
+	unsigned long task = (unsigned long)task_stack_page(current);
+	struct st_range stack = { entry->sp, task + THREAD_SIZE };
+
+	if (IS_ENABLED(CONFIG_FRAME_POINTER) && stack.low - task < THREAD_SIZE)
+		return st_walk_from_entry(&text, stack, !current->pid, entry, trace);
+	return stop_at(entry->pc, trace);
+}
+
+/* The kernel's registers are saved right below its SP. */
+void st_read_entry(const struct pt_regs *regs, struct st_stopped *entry,
+		   unsigned long args[ST_KERNEL_ARGS])
+{
+	*entry = (struct st_stopped){
+		.pc = regs->pc,
+		.lr = regs->lr,
+		.sp = (unsigned long)(regs + 1),
+		.fp = regs->regs[ST_FP - 4],
+		.at_entry = true,
+	};
+	args[0] = regs->a0;
+	args[1] = regs->a1;
+	args[2] = regs->a2;
+	args[3] = regs->a3;
+	st_read_stack_args(args + 4, ST_KERNEL_ARGS - 4, entry->sp);
 }
 
 const char *st_arch_advice(void)

@@ -64,6 +64,17 @@ static enum st_end add_return(struct walk *walk, unsigned long addr)
 	return add_frame(walk, addr);
 }
 
+static unsigned long unhook(struct walk *walk, unsigned long addr)
+{
+	return st_is_hooked_return(addr) ? st_take_hooked_return(walk->trace) : addr;
+}
+
+static enum st_end add_caller(struct walk *walk, unsigned long addr)
+{
+	addr = unhook(walk, addr);
+	return is_entry(walk, addr) ? add_entry(walk, addr) : add_return(walk, addr);
+}
+
 /* An idle task's outermost callers are init code, whose pages hold something else by now. */
 static bool is_from_boot(const struct walk *walk)
 {
@@ -81,7 +92,7 @@ static enum st_end follow_record(struct walk *walk)
 	if (!holds_record(walk, record))
 		return ST_END_BOUNDS;
 
-	lr = st_read_stack(record + ST_RECORD_LR);
+	lr = unhook(walk, st_read_stack(record + ST_RECORD_LR));
 	walk->fp = st_read_stack(record + ST_RECORD_FP);
 	walk->on.low = record + ST_RECORD_SIZE;
 	if (is_entry(walk, lr))
@@ -138,7 +149,7 @@ static enum st_end leave_stopped(struct walk *walk, struct stopped *regs, bool *
 		walk->on.low += (caller.fp + 1) * 4;
 	walk->fp = fp;
 	regs->pc = pc;
-	return is_entry(walk, pc) ? add_entry(walk, pc) : add_return(walk, pc);
+	return add_caller(walk, pc);
 }
 
 /* Even a leaf calls _mcount, so the function that _mcount returns to needs a scan too. */
@@ -153,7 +164,7 @@ static enum st_end add_callers(struct walk *walk, struct stopped *regs)
 	return end == ST_GO_ON && traced ? ST_END_NO_INFO : end;
 }
 
-static enum st_end cross_exception(struct walk *walk, unsigned long frame, bool at_entry)
+static enum st_end cross_exception(struct walk *walk, unsigned long frame)
 {
 	struct stopped regs = {
 		.pc = st_read_stack(frame + ST_REGS_PC),
@@ -169,9 +180,6 @@ static enum st_end cross_exception(struct walk *walk, unsigned long frame, bool 
 	walk->stage = IN_FUNCTION;
 	if (!st_trace_add(walk->trace, regs.pc | ST_FRAME_EXACT))
 		return ST_END_DEPTH;
-	if (at_entry)
-		return is_entry(walk, regs.lr) ? add_entry(walk, regs.lr) :
-						 add_return(walk, regs.lr);
 	return add_callers(walk, &regs);
 }
 
@@ -192,7 +200,7 @@ static noinline enum st_end leave_entry(struct walk *walk)
 		if (frame == walk->on.high && !walk->idle)
 			return ST_END_ROOT;
 		if (is_exception(walk, frame))
-			return cross_exception(walk, frame, false);
+			return cross_exception(walk, frame);
 	}
 	return ST_END_NO_INFO;
 }
@@ -214,12 +222,25 @@ enum st_end st_walk_records(const struct st_text *text, struct st_range stack, b
 }
 
 enum st_end st_walk_from_exception(const struct st_text *text, struct st_range stack, bool idle,
-				   bool at_entry, struct st_trace *trace)
+				   struct st_trace *trace)
 {
 	struct walk walk = { text, trace, stack, idle, IN_FUNCTION, 0 };
 
 	walk.on.high -= idle ? 0 : ST_REGS_SIZE;
 	if (!IS_ALIGNED(stack.low, 4) || !st_range_holds(&walk.on, stack.low, ST_REGS_SIZE))
 		return ST_END_BOUNDS;
-	return walk_on(&walk, cross_exception(&walk, stack.low, at_entry));
+	return walk_on(&walk, cross_exception(&walk, stack.low));
+}
+
+enum st_end st_walk_from_entry(const struct st_text *text, struct st_range stack, bool idle,
+			       const struct st_stopped *entry, struct st_trace *trace)
+{
+	struct walk walk = { text, trace, stack, idle, IN_FUNCTION, entry->fp };
+
+	walk.on.high -= idle ? 0 : ST_REGS_SIZE;
+	if (!st_trace_add(trace, entry->pc | ST_FRAME_EXACT))
+		return ST_END_DEPTH;
+	if (!IS_ALIGNED(stack.low, 4) || !st_range_holds(&walk.on, stack.low, 0))
+		return ST_END_BOUNDS;
+	return walk_on(&walk, add_caller(&walk, entry->lr));
 }

@@ -46,6 +46,10 @@ enum st_end st_walk_records(const struct st_text *text, struct st_range stack, b
 
 /* The same from the registers that an exception has saved at the low end of @stack. */
 enum st_end st_walk_from_exception(const struct st_text *text, struct st_range stack, bool idle,
-				   bool at_entry, struct st_trace *trace);
+				   struct st_trace *trace);
+
+/* The same from the entry of a function, whose SP is the low end of @stack. */
+enum st_end st_walk_from_entry(const struct st_text *text, struct st_range stack, bool idle,
+			       const struct st_stopped *entry, struct st_trace *trace);
 
 #endif

@@ -4,6 +4,9 @@
 
 #include <linux/compiler.h>
 
+/* With the generic entry code, the tracepoint has an error as the positive number in r3. */
+#define st_syscall_result(regs, ret)	((long)(regs)->result)
+
 struct st_regs {
 	unsigned long pc;
 	unsigned long sp;

@@ -91,20 +91,43 @@ static unsigned long frame_that_holds(const struct pt_regs *regs, unsigned long 
 	return sp;
 }
 
-enum st_end st_walk_stopped(const struct pt_regs *regs, bool at_entry, struct st_trace *trace)
+static struct st_stopped read_regs(const struct pt_regs *regs, bool at_entry)
 {
-	struct st_stopped at = { regs->nip, regs->link, regs->gpr[1], 0, at_entry };
-	unsigned long live_sp = (unsigned long)__builtin_frame_address(0), frame;
+	return (struct st_stopped){
+		.pc = regs->nip,
+		.lr = regs->link,
+		.sp = regs->gpr[1],
+		.at_entry = at_entry,
+	};
+}
+
+void st_read_entry(const struct pt_regs *regs, struct st_stopped *entry,
+		   unsigned long args[ST_KERNEL_ARGS])
+{
+	*entry = read_regs(regs, true);
+	memcpy(args, &regs->gpr[3], ST_KERNEL_ARGS * sizeof(*args));
+}
+
+enum st_end st_walk_entry(const struct st_stopped *entry, struct st_trace *trace)
+{
 	struct st_stacks stacks;
 
-	if (!at_entry && stack_of((unsigned long)regs) == stack_of(live_sp)) {
+	list_stacks(&stacks, (unsigned long)__builtin_frame_address(0));
+	return st_walk_stopped_frames(&layout, &stacks, entry, trace);
+}
+
+enum st_end st_walk_interrupted(const struct pt_regs *regs, struct st_trace *trace)
+{
+	unsigned long live_sp = (unsigned long)__builtin_frame_address(0), frame;
+	struct st_stopped at = read_regs(regs, false);
+
+	if (stack_of((unsigned long)regs) == stack_of(live_sp)) {
 		frame = frame_that_holds(regs, live_sp);
 		if (frame + layout.regs_offset != (unsigned long)regs ||
 		    st_read_stack(frame) - frame < layout.regs_end + layout.red_zone)
 			at.sp = frame;
 	}
-	list_stacks(&stacks, live_sp);
-	return st_walk_stopped_frames(&layout, &stacks, &at, trace);
+	return st_walk_entry(&at, trace);
 }
 
 enum st_end st_walk_kernel(const struct st_regs *regs, struct st_trace *trace)

@@ -78,7 +78,8 @@ static enum st_end add_caller(struct walk *walk, unsigned long lr)
 
 static enum st_end add_caller_from_lr(struct walk *walk, unsigned long lr)
 {
-	if (lr >= walk->layout->text_low && !st_follows_call(st_read_text, lr))
+	if (lr >= walk->layout->text_low && !st_is_hooked_return(lr) &&
+	    !st_follows_call(st_read_text, lr))
 		return ST_END_NO_INFO;
 	return add_caller(walk, lr);
 }

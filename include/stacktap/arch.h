@@ -25,11 +25,29 @@
 enum st_end st_walk_kernel(const struct st_regs *regs, struct st_trace *trace);
 
 /*
- * Likewise from kernel code that an interrupt or a kprobe has stopped, on this CPU
- * and with these registers.  Its PC is the first frame.  @at_entry says that its
- * function has yet to begin, which a kprobe's breakpoint would hide.
+ * Likewise from kernel code that an interrupt has stopped, on this CPU and with
+ * these registers.  Its PC is the first frame.
  */
-enum st_end st_walk_stopped(const struct pt_regs *regs, bool at_entry, struct st_trace *trace);
+enum st_end st_walk_interrupted(const struct pt_regs *regs, struct st_trace *trace);
+
+/* Likewise from a function's entry.  The function may have run since, but not its caller. */
+enum st_end st_walk_entry(const struct st_stopped *entry, struct st_trace *trace);
+
+#define ST_KERNEL_ARGS	6
+
+/* Get those registers, and the function's first words of arguments, under a kprobe. */
+void st_read_entry(const struct pt_regs *regs, struct st_stopped *entry,
+		   unsigned long args[ST_KERNEL_ARGS]);
+
+/* What a system call returns, given what the tracepoint of its exit says. */
+#ifndef st_syscall_result
+#define st_syscall_result(regs, ret)	(ret)
+#endif
+
+/* Whether 32-bit code passes a 64-bit number in a pair of registers that starts at an even one. */
+#ifndef ST_ALIGNS_PAIRS
+#define ST_ALIGNS_PAIRS	true
+#endif
 
 /* Why the tracepoint of this bare name is unsafe here, as a clause; or NULL. */
 const char *st_arch_hazard(const char *name);

@@ -19,9 +19,11 @@
 #include <linux/highmem.h>
 #include <linux/hrtimer.h>
 #include <linux/irq_work.h>
+#include <linux/kprobes.h>
 #include <linux/mm_types.h>
 #include <linux/module.h>
 #include <linux/timer.h>
+#include <linux/trace.h>
 #include <linux/uaccess.h>
 #include <stacktap/walk.h>
 
@@ -216,6 +218,66 @@ static inline struct st_range st_module_text(const struct module *mod, bool init
 
 	return (struct st_range){ (unsigned long)text->base, (unsigned long)text->base + size };
 }
+
+/* Before Linux 5.11 the return addresses that kretprobes have taken are in a private table. */
+#if defined(CONFIG_KRETPROBE_ON_RETHOOK)
+#define ST_HAS_HOOKED_RETURNS		true
+#define ST_RETURN_TRAMPOLINE		"arch_rethook_trampoline"
+#define st_first_hooked_return()	(current->rethooks.first)
+#define st_hooked_return(node)		(container_of(node, struct rethook_node, llist)->ret_addr)
+#define st_kretprobe_node(instance)	(&(instance)->node.llist)
+#elif defined(CONFIG_KRETPROBES) && !ST_KERNEL_BEFORE(5, 11)
+#define ST_HAS_HOOKED_RETURNS		true
+#define ST_RETURN_TRAMPOLINE \
+	(ST_KERNEL_BEFORE(5, 16) ? "kretprobe_trampoline" : "__kretprobe_trampoline")
+#define st_first_hooked_return()	(current->kretprobe_instances.first)
+#define st_hooked_return(node) \
+	((unsigned long)container_of(node, struct kretprobe_instance, llist)->ret_addr)
+#define st_kretprobe_node(instance)	(&(instance)->llist)
+#else
+#define ST_HAS_HOOKED_RETURNS		false
+#define ST_RETURN_TRAMPOLINE		NULL
+#define st_first_hooked_return()	NULL
+#define st_hooked_return(node)		0
+#define st_kretprobe_node(instance)	NULL
+#endif
+
+#ifdef CONFIG_KRETPROBES
+static inline struct kretprobe *st_kretprobe_of(struct kretprobe_instance *instance)
+{
+#if ST_KERNEL_BEFORE(5, 11)
+	return instance->rp;
+#else
+	return get_kretprobe(instance);
+#endif
+}
+
+/* Where the function returns to, in a kretprobe's handler. */
+static inline unsigned long st_kretprobe_caller(const struct kretprobe_instance *instance,
+						struct pt_regs *regs)
+{
+#ifdef CONFIG_KRETPROBE_ON_RETHOOK
+	return instruction_pointer(regs);
+#else
+	return (unsigned long)instance->ret_addr;
+#endif
+}
+#endif
+
+#ifdef CONFIG_EVENT_TRACING
+/* From Linux 6.8 on, and in some vendors' kernels, a trace array may have only some systems. */
+static inline struct trace_array *st_trace_array_get(const char *name, const char *systems)
+{
+	struct trace_array *(*get_some)(const char *name, const char *systems);
+	struct trace_array *(*get_all)(const char *name);
+
+	get_some = (void *)trace_array_get_by_name;
+	get_all = (void *)trace_array_get_by_name;
+	if (__same_type(&trace_array_get_by_name, get_all))
+		return get_all(name);
+	return get_some(name, systems);
+}
+#endif
 
 #ifdef CONFIG_ARM_UNWIND
 #include <asm/unwind.h>

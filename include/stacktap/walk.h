@@ -45,6 +45,8 @@ static inline unsigned long st_frame_site(unsigned long frame)
 struct st_trace {
 	unsigned long *next;
 	unsigned long *end;
+	unsigned long *first_hooked;	/* the first frame that a kretprobe had replaced; or NULL */
+	unsigned long returns;		/* how many of those there have been */
 };
 
 static __always_inline bool st_trace_add(struct st_trace *trace, unsigned long frame)

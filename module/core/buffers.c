@@ -10,6 +10,7 @@
 #include <linux/vmalloc.h>
 #include "instance.h"
 #include "reader.h"
+#include "values.h"
 
 #define MIN_RING_KB	16
 #define MAX_SUMS_SIZE	SZ_1G
@@ -131,7 +132,8 @@ static bool alloc_memory(struct st_buffers *buffers)
 		.user_regs = true,
 		.stack_dump = st_largest_dump(buffers->kb),
 	};
-	size_t size = dedup_size(buffers) + ring_size(buffers) + st_largest_sample(most);
+	size_t size = dedup_size(buffers) + ring_size(buffers) + st_largest_sample(most) +
+		      st_kept_size(ST_MAX_RECORD);
 	u64 rest = (u64)(buffers->kb - buffers->kb / 4) * SZ_1K * num_possible_cpus();
 	unsigned int cpu;
 

@@ -7,10 +7,10 @@
 #include "source.h"
 
 LIST_HEAD(st_events);
+const struct st_source *const *st_sources;
 
 /* This serializes those who add to the list. */
 static DEFINE_MUTEX(events_lock);
-static const struct st_source *const *all_sources;
 
 /* Returns whether @new has been put in the list, or an error. */
 static int insert(struct st_event *new)
@@ -19,6 +19,7 @@ static int insert(struct st_event *new)
 
 	st_for_each_event(event) {
 		if ((!event->data || event->data == new->data) && !strcmp(event->name, new->name)) {
+			WRITE_ONCE(event->generation, event->generation + !event->data);
 			WRITE_ONCE(event->data, new->data);
 			return false;
 		}
@@ -55,11 +56,20 @@ int st_event_add(const struct st_source *source, const char *system, const char 
 	return min(result, 0);
 }
 
+void st_events_discover(void)
+{
+	const struct st_source *const *source;
+
+	st_for_each_source(source)
+		if (!(*source)->obstacle && (*source)->discover)
+			(*source)->discover();
+}
+
 const struct st_source *st_source_of(const char *name)
 {
-	const struct st_source *const *source = all_sources;
+	const struct st_source *const *source = st_sources;
 
-	while (!strstarts(name, (*source)->prefix))
+	while ((*source)->owns ? !(*source)->owns(name) : !strstarts(name, (*source)->prefix))
 		source++;
 	return *source;
 }
@@ -69,19 +79,14 @@ bool st_event_name_may_grow(const char *start)
 	const struct st_source *const *source;
 	const struct st_event *event;
 
-	for (source = all_sources; *source; source++)
-		if (strstarts((*source)->prefix, start))
+	st_for_each_source(source)
+		if ((*source)->prefix && strstarts((*source)->prefix, start))
 			return true;
+	st_events_discover();
 	st_for_each_event(event)
 		if (strstarts(event->name, start) || strstarts(event->bare, start))
 			return true;
 	return st_source_of(start)->lookup;
-}
-
-/* Events that are made on demand are not listed. */
-static bool available(const struct st_event *event)
-{
-	return !event->source->lookup && st_event_exists(event) && !event->hazard;
 }
 
 /* Levenshtein's distance, blind to case.  @typed is at most ST_MAX_NAME long. */
@@ -115,7 +120,7 @@ const struct st_event *st_event_nearest(const char *typed)
 	st_for_each_event(event) {
 		unsigned int edits = min(distance(typed, event->name), distance(bare, event->bare));
 
-		if (edits < best && available(event)) {
+		if (edits < best && st_event_is_listed(event)) {
 			best = edits;
 			nearest = event;
 		}
@@ -128,8 +133,9 @@ int st_events_show(struct seq_file *seq)
 {
 	const struct st_event *event;
 
+	st_events_discover();
 	st_for_each_event(event)
-		if (available(event))
+		if (st_event_is_listed(event))
 			seq_printf(seq, "%s\n", event->name);
 	return 0;
 }
@@ -139,7 +145,7 @@ static void stop_sources(const struct st_source *const *end)
 {
 	struct st_event *event, *next;
 
-	while (end-- != all_sources)
+	while (end-- != st_sources)
 		if (!(*end)->obstacle && (*end)->exit)
 			(*end)->exit();
 	list_for_each_entry_safe(event, next, &st_events, node)
@@ -148,7 +154,7 @@ static void stop_sources(const struct st_source *const *end)
 
 int st_events_init(const struct st_source *const *sources)
 {
-	for (all_sources = sources; *sources; sources++) {
+	for (st_sources = sources; *sources; sources++) {
 		int err = !(*sources)->obstacle && (*sources)->init ? (*sources)->init() : 0;
 
 		if (err) {
@@ -161,7 +167,7 @@ int st_events_init(const struct st_source *const *sources)
 
 void st_events_exit(void)
 {
-	const struct st_source *const *end = all_sources;
+	const struct st_source *const *end = st_sources;
 
 	while (*end)
 		end++;

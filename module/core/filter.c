@@ -8,7 +8,6 @@
 #include <linux/slab.h>
 #include "lib/hook.h"
 #include "filter.h"
-#include "probe.h"
 
 #define MAX_ANCESTORS	32
 
@@ -73,17 +72,15 @@ bool st_filter_passes(struct st_filter *filter)
 	return passes;
 }
 
-/* Each probe counts for itself, or two that take turns would hide one another. */
-unsigned int st_filter_weigh(const struct st_filter *filter, struct st_probe *probe)
+unsigned int st_period_weigh(atomic_t *skipped, unsigned int period)
 {
-	unsigned int period = READ_ONCE(filter->period);
-	int seen = atomic_read(&probe->skipped), next;
+	int seen = atomic_read(skipped), next;
 
-	if (period == 1 || READ_ONCE(probe->stops))
+	if (period <= 1)
 		return 1;
 	do
 		next = seen + 1 < period ? seen + 1 : 0;
-	while (!atomic_try_cmpxchg_relaxed(&probe->skipped, &seen, next));
+	while (!atomic_try_cmpxchg_relaxed(skipped, &seen, next));
 	return next ? 0 : period;
 }
 

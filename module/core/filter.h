@@ -11,8 +11,6 @@
 #include "user/user.h"
 #include "settings.h"
 
-struct st_probe;
-
 enum { ST_BY_PID = 1, ST_BY_TID = 2, ST_BY_CPU = 4, ST_BY_COMM = 8, ST_BY_PERIOD = 16 };
 
 /* This is not NULL, which a task has for its struct pid late in its exit. */
@@ -74,8 +72,8 @@ static __always_inline bool st_filter_may_pass(const struct st_filter *filter, u
 /* Whether the current task and CPU pass every test.  Any context. */
 bool st_filter_passes(struct st_filter *filter);
 
-/* The weight of this hit of @probe, which is 0 if the period skips it.  Any context. */
-unsigned int st_filter_weigh(const struct st_filter *filter, struct st_probe *probe);
+/* Count a hit in @skipped.  Returns its weight, which is 0 if @period skips it.  Any context. */
+unsigned int st_period_weigh(atomic_t *skipped, unsigned int period);
 
 /* Whether this hit is the doing of the instance's reader or of the worker, and is not wanted. */
 static __always_inline bool st_is_self(const struct st_filter *filter)

@@ -9,7 +9,7 @@
 #include "user/user.h"
 
 /* A walk goes this far past the depth, because the reader drops tracing's own frames. */
-#define ST_SPARE_FRAMES	3
+#define ST_SPARE_FRAMES	6
 
 /* What a sample holds, in one word, so that the sampling path sees it change all at once. */
 struct st_sample_spec {
@@ -19,7 +19,7 @@ struct st_sample_spec {
 	u32 stack_dump : 16;
 };
 
-/* The kernel's frames are followed by the user's, then its registers, then its stack. */
+/* The kernel's frames are followed by the user's, its registers, its stack and the hit's values. */
 struct st_sample {
 	struct st_record record;
 	union {
@@ -39,8 +39,9 @@ struct st_sample {
 	u16 user_frames;
 	u16 user_end;		/* if there are @user_frames */
 	struct st_sample_spec spec;
-	u16 user_bits;		/* 32 or 64 if there are registers, else 0 */
-	u16 revised;		/* a reader has passed it to st_stats_revise() */
+	u8 user_bits;		/* 32 or 64 if there are registers, else 0 */
+	u8 revised;		/* a reader has passed it to st_stats_revise() */
+	u16 values_size;
 	struct st_handle *handle;	/* to its mappings, and the rest of its walk; or NULL */
 	const struct st_event *event;
 	unsigned long frames[];
@@ -71,6 +72,12 @@ static inline unsigned long *st_sample_regs(const struct st_sample *sample)
 static inline void *st_sample_dump(const struct st_sample *sample)
 {
 	return st_sample_regs(sample) + (sample->user_bits ? ST_USER_REGS : 0);
+}
+
+/* A struct st_kept, if the sample has a @values_size. */
+static inline void *st_sample_values(const struct st_sample *sample)
+{
+	return st_sample_dump(sample) + sample->dump_size;
 }
 
 /* Drop what a sample refers to, as it leaves a ring or a table.  Any context. */

@@ -11,16 +11,39 @@
 #include <linux/ktime.h>
 #include <linux/smp.h>
 #include <stacktap/arch.h>
+#include <stacktap/compat.h>
+#include "lib/returns.h"
 #include "lib/sync.h"
 #include "instance.h"
 #include "probe.h"
 #include "throttle.h"
+#include "values.h"
 
 /* A CPU takes one sample at a time, of whichever instance, since the walkers keep state. */
 static DEFINE_PER_CPU(bool, in_sample);
 
-/* Where the kernel's walk starts. */
-enum start { FROM_HERE, FROM_ENTRY, FROM_ANYWHERE };
+/* What is to become of a hit.  For a plain tracepoint's, the compiler knows all but the weight. */
+struct verdict {
+	const struct st_hit *hit;	/* or NULL */
+	const struct st_shown *shown;	/* or NULL */
+	u64 weight;
+	bool stops;
+};
+
+static __always_inline enum st_start start_of(const struct st_hit *hit)
+{
+	return hit ? hit->start : ST_FROM_HERE;
+}
+
+static __always_inline bool is_trigger(const struct st_probe *probe)
+{
+	return READ_ONCE(probe->terms[ST_TO_STOP]);
+}
+
+static __always_inline bool stops(const struct st_probe *probe, const struct verdict *verdict)
+{
+	return verdict->hit ? verdict->stops : is_trigger(probe);
+}
 
 static bool is_stopped(const struct st_sampler *sampler)
 {
@@ -68,11 +91,30 @@ static void count_miss(struct st_cpu *cpu, enum st_counter counter)
 	cpu->counts[counter]++;
 }
 
-static noinline bool admit_slowly(const struct st_probe *probe, struct st_cpu *cpu)
+void st_count_lost(struct st_instance *instance, unsigned long hits)
+{
+	struct st_cpu *cpu;
+	unsigned long flags;
+	bool *busy;
+
+	raw_local_irq_save(flags);
+	cpu = raw_cpu_ptr(instance->cpus);
+	busy = raw_cpu_ptr(&in_sample);
+	if (READ_ONCE(*busy)) {
+		st_count_recursion(instance, hits);
+	} else if (!is_stopped(&instance->sampler) && enter(instance, busy, false)) {
+		cpu->counts[ST_NR_HITS] += hits;
+		count_miss(cpu, ST_NR_LOST);
+		cpu->counts[ST_NR_LOST] += hits - 1;
+		leave(busy, false);
+	}
+	raw_local_irq_restore(flags);
+}
+
+static noinline bool admit_slowly(const struct st_probe *probe, struct st_cpu *cpu, bool stops)
 {
 	struct st_sampler *sampler = &probe->instance->sampler;
 	unsigned int max_rate = READ_ONCE(sampler->max_rate);
-	bool stops = READ_ONCE(probe->stops);
 
 	if (is_stopped(sampler) || (stops && xchg(&sampler->triggered, true)))
 		return false;
@@ -91,18 +133,19 @@ static noinline bool admit_slowly(const struct st_probe *probe, struct st_cpu *c
 
 /* Count a hit, and say whether it is to be stored. */
 static __always_inline bool admit(const struct st_instance *instance, const struct st_probe *probe,
-				  struct st_cpu *cpu)
+				  struct st_cpu *cpu, const struct verdict *verdict)
 {
 	if (unlikely(READ_ONCE(instance->sampler.limited)))
-		return admit_slowly(probe, cpu);
+		return admit_slowly(probe, cpu, stops(probe, verdict));
 	cpu->counts[ST_NR_HITS]++;
 	return true;
 }
 
 /* The timer paces itself, and a hit of stop_on must not be missed. */
-static __always_inline bool is_paced(const struct st_probe *probe, enum start start)
+static __always_inline bool is_paced(const struct st_probe *probe, const struct verdict *verdict)
 {
-	return start != FROM_ANYWHERE && unlikely(!in_task()) && !READ_ONCE(probe->stops);
+	return start_of(verdict->hit) != ST_FROM_INTERRUPT && unlikely(!in_task()) &&
+	       !stops(probe, verdict);
 }
 
 static __always_inline struct st_sample *reserve(struct st_instance *instance, struct st_cpu *cpu,
@@ -115,20 +158,54 @@ static __always_inline struct st_sample *reserve(struct st_instance *instance, s
 	return NULL;
 }
 
-/* Returns where the record ends. */
+/* A function that is returning has no frame any more. */
+static enum st_end walk_from_return(const struct st_hit *hit, struct st_trace *trace)
+{
+	unsigned long *first = trace->next;
+	enum st_end end;
+
+	trace->returns = hit->spent_returns;
+	end = st_walk_entry(hit->entry, trace);
+	memmove(first, first + 1, (--trace->next - first) * sizeof(*first));
+	if (trace->first_hooked)
+		trace->first_hooked--;
+	return end;
+}
+
+static __always_inline enum st_end walk_kernel(const struct st_hit *hit, struct st_trace *trace)
+{
+	struct st_regs regs;
+
+	switch (start_of(hit)) {
+	case ST_FROM_HERE:
+		st_capture_regs(&regs);
+		return st_walk_kernel(&regs, trace);
+	case ST_FROM_ENTRY:
+		return st_walk_entry(hit->entry, trace);
+	case ST_FROM_RETURN:
+		return walk_from_return(hit, trace);
+	default:
+		if (user_mode((struct pt_regs *)hit->regs))
+			return ST_END_ROOT;
+		return st_walk_interrupted(hit->regs, trace);
+	}
+}
+
+/* Returns where the stacks end. */
 static __always_inline void *fill(struct st_sample *sample, const struct st_event *event,
-				  struct st_sample_spec spec, enum start start,
-				  const struct pt_regs *stopped, enum st_probe_context context)
+				  struct st_sample_spec spec, const struct st_hit *hit,
+				  enum st_probe_context context)
 {
 	struct st_trace trace = { sample->frames, sample->frames + spec.depth + ST_SPARE_FRAMES };
 	const struct task_struct *task = current;
-	struct st_regs regs;
+	enum st_end end;
 
 	sample->pid = task->tgid;
 	sample->tid = task->pid;
 	sample->dump_size = 0;
 	sample->user_bits = 0;
 	sample->revised = false;
+	sample->values_size = 0;
 	__builtin_memcpy(sample->comm, task->comm, sizeof(sample->comm));
 	sample->user_frames = 0;
 	sample->user_end = ST_END_ROOT;
@@ -136,14 +213,10 @@ static __always_inline void *fill(struct st_sample *sample, const struct st_even
 	sample->handle = NULL;
 	sample->event = event;
 
-	if (start == FROM_HERE) {
-		st_capture_regs(&regs);
-		sample->kernel_end = st_walk_kernel(&regs, &trace);
-	} else if (user_mode((struct pt_regs *)stopped)) {
-		sample->kernel_end = ST_END_ROOT;
-	} else {
-		sample->kernel_end = st_walk_stopped(stopped, start == FROM_ENTRY, &trace);
-	}
+	end = walk_kernel(hit, &trace);
+	if (unlikely(st_first_hooked_return()))
+		end = st_unhook_returns(&trace, sample->frames, end);
+	sample->kernel_end = end;
 	sample->kernel_frames = trace.next - sample->frames;
 	return spec.user_stack || spec.user_regs ? st_sample_user(sample, context) : trace.next;
 }
@@ -188,12 +261,14 @@ static __always_inline void commit(const struct st_probe *probe, struct st_cpu *
 }
 
 static __always_inline void store(struct st_instance *instance, const struct st_probe *probe,
-				  struct st_cpu *cpu, u32 weight, enum start start,
-				  const struct pt_regs *stopped, enum st_probe_context context)
+				  struct st_cpu *cpu, const struct verdict *verdict,
+				  enum st_probe_context context)
 {
 	struct st_sample_spec spec = READ_ONCE(instance->sampler.spec);
-	struct st_sample *sample = reserve(instance, cpu, READ_ONCE(instance->sampler.room));
-	bool paced = is_paced(probe, start);
+	u32 more = verdict->shown ? st_kept_size(verdict->hit->values.size) : 0;
+	struct st_sample *sample = reserve(instance, cpu, READ_ONCE(instance->sampler.room) + more);
+	bool paced = is_paced(probe, verdict);
+	void *end;
 
 	if (unlikely(!sample))
 		return;
@@ -202,52 +277,67 @@ static __always_inline void store(struct st_instance *instance, const struct st_
 		return;
 	}
 	sample->time = read_clock(cpu);
-	sample->weight = weight;
-	commit(probe, cpu, sample, fill(sample, probe->event, spec, start, stopped, context));
+	sample->weight = verdict->weight;
+	end = fill(sample, probe->event, spec, verdict->hit, context);
+	if (verdict->shown) {
+		/* Sums have no use for other values than keys. */
+		sample->values_size = st_keep_values(end, verdict->shown, cpu->dedup,
+						     &verdict->hit->values);
+		end += sample->values_size;
+	}
+	commit(probe, cpu, sample, end);
 	if (paced)
 		st_pace_end();
 }
 
+/* Interrupts have been masked, and @flags saved. */
 static __always_inline void take_hit(struct st_instance *instance, const struct st_probe *probe,
-				     u32 weight, enum start start, const struct pt_regs *stopped)
+				     const struct verdict *verdict, unsigned long flags)
 {
-	enum st_probe_context context = start == FROM_ENTRY ? ST_MAY_READ_IF_SAFE : ST_MAY_READ;
-	struct st_cpu *cpu;
-	unsigned long flags;
-	bool irqs_were_on, *busy;
+	bool irqs_were_on = !raw_irqs_disabled_flags(flags), *busy = raw_cpu_ptr(&in_sample);
+	struct st_cpu *cpu = raw_cpu_ptr(instance->cpus);
+	enum st_start start = start_of(verdict->hit);
+	enum st_probe_context context = ST_MAY_READ;
 
-	raw_local_irq_save(flags);
-	cpu = raw_cpu_ptr(instance->cpus);
-	busy = raw_cpu_ptr(&in_sample);
-	irqs_were_on = !raw_irqs_disabled_flags(flags);
-	if (start == FROM_HERE && irqs_were_on)
+	if (start == ST_FROM_ENTRY || start == ST_FROM_RETURN)
+		context = ST_MAY_READ_IF_SAFE;
+	else if (start == ST_FROM_HERE && irqs_were_on)
 		context = ST_MAY_WAKE;
 	if (enter(instance, busy, irqs_were_on)) {
-		if (admit(instance, probe, cpu))
-			store(instance, probe, cpu, weight, start, stopped, context);
+		if (admit(instance, probe, cpu, verdict))
+			store(instance, probe, cpu, verdict, context);
 		leave(busy, irqs_were_on);
 	}
-	raw_local_irq_restore(flags);
 }
 
 static noinline void st_probe_here(const struct st_probe *probe, struct st_instance *instance,
 				   u32 weight)
 {
-	if (!st_is_self(&instance->filter))
-		take_hit(instance, probe, weight, FROM_HERE, NULL);
+	unsigned long flags;
+
+	if (st_is_self(&instance->filter))
+		return;
+	raw_local_irq_save(flags);
+	take_hit(instance, probe, &(struct verdict){ .weight = weight }, flags);
+	raw_local_irq_restore(flags);
 }
 
-/* Returns 0 for a hit that is not wanted. */
-static u32 weigh(struct st_probe *probe)
+bool st_probe_wants_task(const struct st_probe *probe)
 {
 	struct st_filter *filter = &probe->instance->filter;
 
-	return !st_is_self(filter) && st_filter_passes(filter) ? st_filter_weigh(filter, probe) : 0;
+	return !st_is_self(filter) && (!READ_ONCE(filter->tests) || st_filter_passes(filter));
+}
+
+/* Each probe counts for itself, or two that take turns would hide one another. */
+static u32 weigh(struct st_probe *probe)
+{
+	return st_period_weigh(&probe->skipped, READ_ONCE(probe->instance->filter.period));
 }
 
 static noinline void st_probe_if_wanted(struct st_probe *probe)
 {
-	u32 weight = weigh(probe);
+	u32 weight = !st_probe_wants_task(probe) ? 0 : is_trigger(probe) ? 1 : weigh(probe);
 
 	if (weight)
 		st_probe_here(probe, probe->instance, weight);
@@ -264,24 +354,68 @@ void st_probe(void *probe)
 		st_probe_if_wanted(probe);
 }
 
-static noinline void sample_stopped(const struct st_probe *probe, u32 weight, bool at_entry,
-				    const struct pt_regs *regs)
+/* Returns the weight that the terms of one purpose give a hit, or 0 if they turn it away. */
+static __always_inline u64 apply_terms(struct st_probe *probe, enum st_purpose purpose,
+				       struct st_terms *terms, const struct st_hit *hit)
 {
-	take_hit(probe->instance, probe, weight, at_entry ? FROM_ENTRY : FROM_ANYWHERE, regs);
+	if (!terms || (terms->filter.count && !st_expr_matches(&terms->filter, &hit->values)))
+		return 0;
+	if (hit->start == ST_FROM_INTERRUPT)
+		return hit->weight;
+	if (terms->period)
+		return st_period_weigh(&terms->skipped, terms->period);
+	return purpose == ST_TO_STOP ? 1 : weigh(probe);
 }
 
-void st_sample_entry(struct st_probe *probe, const struct pt_regs *regs)
+/* A weight that is unknown or negative is 0. */
+static u64 weight_in(const struct st_field *field, const struct st_values *values)
 {
-	u32 weight = weigh(probe);
+	u64 number;
 
-	if (weight)
-		sample_stopped(probe, weight, true, regs);
+	if (!st_field_number(field, values, &number))
+		return 0;
+	return field->is_signed && (s64)number < 0 ? 0 : number;
 }
 
-void st_sample_tick(struct st_probe *probe, const struct pt_regs *regs)
+/* A hit that stops the sampling is shown as its terms in events say, unless it has its own. */
+static __always_inline bool judge(struct st_probe *probe, struct verdict *verdict)
 {
-	if (st_filter_passes(&probe->instance->filter))
-		sample_stopped(probe, 1, false, regs);
+	struct st_terms *terms = READ_ONCE(probe->terms[ST_TO_SAMPLE]);
+	struct st_terms *own = READ_ONCE(probe->terms[ST_TO_STOP]);
+	const struct st_hit *hit = verdict->hit;
+
+	verdict->weight = apply_terms(probe, ST_TO_STOP, own, hit);
+	verdict->stops = verdict->weight;
+	if (!verdict->stops)
+		verdict->weight = apply_terms(probe, ST_TO_SAMPLE, terms, hit);
+	else if (!terms || own->weight || st_terms_show(own))
+		terms = own;
+	if (!verdict->weight)
+		return false;
+	if (terms->weight)
+		verdict->weight *= weight_in(terms->weight, &hit->values);
+	if (terms->shown.keys[0] ||
+	    (terms->shown.fields && !READ_ONCE(probe->instance->sampler.sums)))
+		verdict->shown = &terms->shown;
+	return true;
+}
+
+noinline void st_probe_hit(struct st_probe *probe, struct st_hit *hit)
+{
+	struct verdict verdict = { .hit = hit };
+	unsigned long flags;
+
+	/* An interrupt of our own asking sees the reader and the worker too. */
+	if (hit->start == ST_FROM_INTERRUPT ? !st_filter_passes(&probe->instance->filter) :
+					      !st_probe_wants_task(probe))
+		return;
+	raw_local_irq_save(flags);
+	hit->values.comm = current->comm;
+	hit->values.pid = current->pid;
+	hit->values.cpu = raw_smp_processor_id();
+	if (judge(probe, &verdict))
+		take_hit(probe->instance, probe, &verdict, flags);
+	raw_local_irq_restore(flags);
 }
 
 struct st_sample *st_probe_and_hold(struct st_probe *probe, struct st_sample_spec spec,
@@ -302,7 +436,7 @@ struct st_sample *st_probe_and_hold(struct st_probe *probe, struct st_sample_spe
 		void *end;
 
 		sample->time = ktime_get_mono_fast_ns();
-		end = fill(sample, probe->event, spec, FROM_HERE, NULL, ST_MAY_READ);
+		end = fill(sample, probe->event, spec, NULL, ST_MAY_READ);
 		sample->record.size = end - (void *)sample;
 	} else if (!is_stopped(&instance->sampler)) {
 		cpu->counts[ST_NR_HITS]++;
@@ -342,7 +476,7 @@ bool st_sample_release(struct st_probe *probe, const struct st_sample *held, u64
 	cpu->counts[ST_NR_HITS] += regardless;
 	if (!held)
 		count_miss(cpu, ST_NR_LOST);
-	else if (regardless || admit(instance, probe, cpu))
+	else if (regardless || admit(instance, probe, cpu, &(struct verdict){}))
 		store_held(probe, cpu, held, weight);
 	leave(busy, false);
 	return true;
@@ -356,7 +490,7 @@ void st_sample_aside(struct st_sample *sample)
 	local_irq_save(flags);
 	this_cpu_write(in_sample, true);
 	sample->time = ktime_get_mono_fast_ns();
-	fill(sample, NULL, spec, FROM_HERE, NULL, ST_MAY_READ);
+	fill(sample, NULL, spec, NULL, ST_MAY_READ);
 	this_cpu_write(in_sample, false);
 	local_irq_restore(flags);
 }

@@ -4,6 +4,7 @@
 #define STACKTAP_CORE_SAMPLER_H
 
 #include <linux/cpumask.h>
+#include "field.h"
 #include "sample.h"
 
 struct st_instance;
@@ -36,16 +37,38 @@ struct st_sampler {
 /* A tracepoint has been hit.  This takes none of its arguments, but only a struct st_probe. */
 void st_probe(void *probe);
 
-/* A kprobe has stopped a function at its entry. */
-void st_sample_entry(struct st_probe *probe, const struct pt_regs *regs);
+/* Where the kernel's walk starts. */
+enum st_start {
+	ST_FROM_HERE,
+	ST_FROM_ENTRY,		/* of a function, which a kprobe has stopped */
+	ST_FROM_RETURN,		/* in the caller of such a function, under a kretprobe */
+	ST_FROM_INTERRUPT,	/* which the source has asked for, at its own pace */
+};
 
-/* A timer has stopped the CPU. */
-void st_sample_tick(struct st_probe *probe, const struct pt_regs *regs);
+struct st_hit {
+	enum st_start start;
+	union {
+		const struct st_stopped *entry;
+		const struct pt_regs *regs;	/* of the interrupt */
+	};
+	unsigned int spent_returns;	/* of a return: st_count_spent_returns() */
+	u64 weight;			/* of an interrupt; any other hit weighs 1 */
+	struct st_values values;	/* the source sets those that are not the task's */
+};
+
+/* Any other hit, and one of a probe that has terms. */
+void st_probe_hit(struct st_probe *probe, struct st_hit *hit);
+
+/* Whether a hit in the current task could be wanted, so that its record is worth making. */
+bool st_probe_wants_task(const struct st_probe *probe);
+
+/* Count hits that the source had no room for. */
+void st_count_lost(struct st_instance *instance, unsigned long hits);
 
 /* Count hits that the kernel kept from us, because a probe was running.  Preemption is off. */
 void st_count_recursion(struct st_instance *instance, unsigned long hits);
 
-/* Count ticks that came too late to be taken.  In the timer's interrupt. */
+/* Count ticks that came too late to be taken.  In the source's interrupt. */
 void st_count_skipped_ticks(struct st_instance *instance, u64 ticks);
 
 /*

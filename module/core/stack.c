@@ -36,13 +36,16 @@ static struct st_symbol *name_frame(struct st_symbols *symbols, unsigned long wo
 	return IS_ERR(next) || (next && next->role == ST_ROLE_TRAMPOLINE) ? next : symbol;
 }
 
-static enum st_end add_frame(struct st_stack *stack, struct st_frame frame, unsigned int depth)
+/* @nr is the frame's place in the walk. */
+static enum st_end add_frame(struct st_stack *stack, struct st_frame frame, unsigned int nr,
+			     unsigned int depth)
 {
 	if (!frame.symbol)
 		return ST_END_NO_INFO;
 	if (frame.symbol->role == ST_ROLE_TRAMPOLINE)
 		return ST_END_TRAMPOLINE;
-	if (frame.symbol->role == ST_ROLE_HIDDEN)
+	if (frame.symbol->role == ST_ROLE_HIDDEN ||
+	    (frame.symbol->role == ST_ROLE_RECORDER && nr && !stack->count))
 		return ST_GO_ON;
 	if (stack->count == depth)
 		return ST_END_DEPTH;
@@ -90,7 +93,7 @@ int st_stack_resolve(struct st_stack *stack, struct st_symbols *symbols,
 		frame.symbol = name_frame(symbols, frame.word);
 		if (IS_ERR(frame.symbol))
 			return PTR_ERR(frame.symbol);
-		end = add_frame(stack, frame, sample->spec.depth);
+		end = add_frame(stack, frame, i, sample->spec.depth);
 	}
 	stack->end = end == ST_GO_ON ? sample->kernel_end : end;
 	return 0;

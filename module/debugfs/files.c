@@ -6,6 +6,7 @@
 #include <linux/security.h>
 #include <linux/uaccess.h>
 #include <stacktap/version.h>
+#include "core/description.h"
 #include "core/reader.h"
 #include "format/formats.h"
 #include "mode/modes.h"
@@ -27,6 +28,7 @@ struct file_type {
 	int (*show_module)(struct seq_file *seq);
 	const struct st_format *format;
 	bool consumes;
+	bool top_only;
 };
 
 static const struct file_type *type_of(const struct file *file)
@@ -140,6 +142,11 @@ static int open_report(struct st_instance *instance, struct file *file)
 	return single_open(file, report_show, NULL);
 }
 
+static int open_fields(struct st_instance *instance, struct file *file)
+{
+	return seq_open(file, &st_fields_seq_ops);
+}
+
 static int show_last_error(struct st_instance *instance, struct seq_file *seq)
 {
 	if (instance->last_error.text[0])
@@ -231,7 +238,7 @@ static int show_memory(struct seq_file *seq)
 #define SINGLE		.mode = 0400, .fops = &seq_fops, .open = open_report, \
 			.release = single_release
 #define REPORT(func)	SINGLE, .show = func
-#define TOP_FILE(func)	SINGLE, .show_module = func
+#define TOP_FILE(func)	SINGLE, .show_module = func, .top_only = true
 #define SWITCH(func)	.mode = 0200, .fops = &switch_fops, .set = func
 
 static const struct file_type file_types[] = {
@@ -246,6 +253,8 @@ static const struct file_type file_types[] = {
 	{ .name = "clear", SWITCH(set_clear) },
 	{ .name = "owner", SWITCH(set_owner), .open = open_owner, .release = owner_release },
 	{ .name = "available_events", TOP_FILE(st_events_show) },
+	{ .name = "available_fields", .mode = 0400, .fops = &seq_fops, .open = open_fields,
+	  .release = seq_release, .top_only = true },
 	{ .name = "defaults", TOP_FILE(st_defaults_show) },
 	{ .name = "memory", TOP_FILE(show_memory) },
 	{ .name = "selftest", TOP_FILE(st_selftest_show) },
@@ -264,7 +273,7 @@ int st_files_create(struct st_dir *dir, bool top)
 		last = debugfs_create_file_unsafe((*setting)->name, 0600, dir->dentry,
 						  (void *)*setting, &st_setting_fops);
 	for (type = file_types; type->name && !IS_ERR(last); type++)
-		if (top || !type->show_module)
+		if (top || !type->top_only)
 			last = debugfs_create_file_unsafe(type->name, type->mode, dir->dentry,
 							  (void *)type, type->fops);
 	return PTR_ERR_OR_ZERO(last);

@@ -19,6 +19,10 @@ static void show_events(const void *value, struct seq_file *seq)
 
 static bool event_may_grow(const char *word)
 {
+	const char *slash = strchr(word, '/');
+
+	if (slash)
+		return word[strlen(word) - 1] != '/' || !slash[1] || strpbrk(slash, "\"'");
 	return st_event_name_may_grow(word + (*word == '!'));
 }
 
@@ -26,6 +30,7 @@ const struct st_list_type st_event_list = {
 	.add = add_event,
 	.may_grow = event_may_grow,
 	.show = show_events,
+	.has_terms = true,
 };
 
 /* An id is read in the writer's namespace, and kept as the board's.  0 stands for idle tasks. */

@@ -73,6 +73,26 @@ int st_parse_scalar(const struct st_setting *setting, char *text, size_t len, vo
 	return 0;
 }
 
+/* A quote opens a string only where a value may start, so that a bare one cannot. */
+static void follow_terms(struct st_word *word, char c)
+{
+	if (word->quote)
+		word->quote = c == word->quote ? '\0' : word->quote;
+	else if (word->slashes == 1 && (c == '"' || c == '\'') && strchr("=~<>&", word->last))
+		word->quote = c;
+	else if (c == '/')
+		word->slashes++;
+	if (!isspace(c))
+		word->last = c;
+}
+
+static bool ends_word(const struct st_word *word, char c)
+{
+	if (word->slashes == 1)
+		return c == '\n' || c == '\r';
+	return c == ',' || (isascii(c) && isspace(c));
+}
+
 static int extend_word(const struct st_setting *setting, struct st_word *word, char c,
 		       struct st_errmsg *msg)
 {
@@ -80,7 +100,13 @@ static int extend_word(const struct st_setting *setting, struct st_word *word, c
 		return st_errorf(msg, -EINVAL,
 				 "%s was given a NUL byte; save the list as plain text, not UTF-16",
 				 setting->name);
-	if (word->len == ST_MAX_NAME)
+	if (setting->list->has_terms)
+		follow_terms(word, c);
+	if (word->len == ST_MAX_WORD)
+		return st_errorf(msg, -E2BIG,
+				 "'%.32s...' is over %d bytes long with its terms; is its closing / missing?",
+				 word->text, ST_MAX_WORD);
+	if (word->len == ST_MAX_NAME && !word->slashes)
 		return st_errorf(msg, -E2BIG,
 				 "'%.32s...' is over %d bytes long; part names with commas or spaces",
 				 word->text, ST_MAX_NAME);
@@ -112,13 +138,15 @@ int st_parse_words(const struct st_setting *setting, const char *text, size_t le
 	int err = 0;
 
 	for (; len && !err; text++, len--) {
-		if (*text != ',' && !(isascii(*text) && isspace(*text))) {
+		if (!ends_word(word, *text)) {
 			err = extend_word(setting, word, *text, msg);
 		} else if (word->len) {
 			err = st_add_word(setting, word, value, msg);
 			word->everything |= means_everything(setting, word);
 			word->finished++;
 			word->len = 0;
+			word->slashes = 0;
+			word->quote = '\0';
 			cond_resched();
 		}
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of settings.  Each is a file of every instance, and a parameter of the default one. */
 #include <linux/moduleparam.h>
+#include <linux/slab.h>
 #include <stacktap/walk.h>
 #include "mode/modes.h"
 #include "settings.h"
@@ -43,7 +44,7 @@ SETTING(tids, "*", "Threads to sample", .list = &st_tid_list);
 SETTING(comm, "*", "Thread names or globs to sample", .list = &st_comm_list);
 SETTING(cpus, "*", "CPUs to sample, such as 0,2-3", .list = &st_cpu_list);
 SETTING(self, "0", "Whether to sample what the reader and our thread hit", .max = 1);
-SETTING(events, "", "Tracepoints, kprobe:FUNCTION, cpu-clock or off-cpu", .list = &st_event_list);
+SETTING(events, "", "What to sample, each as EVENT or EVENT/TERMS/", .list = &st_event_list);
 SETTING(enable, "1", "Whether to sample", .max = 1);
 
 /* A setting comes after those that limit it, and the two that start sampling come last. */
@@ -57,17 +58,21 @@ static int parse(const struct st_setting *setting, const char *text, struct st_s
 		 struct st_errmsg *msg)
 {
 	void *value = st_value(setting, settings);
-	struct st_word word = {};
+	struct st_word *word = kzalloc(sizeof(*word), GFP_KERNEL);
 	int err;
 
-	if (!setting->list) {
-		strscpy(word.text, text, sizeof(word.text));
-		return st_parse_scalar(setting, word.text, strlen(word.text), value, msg);
+	if (!word)
+		return -ENOMEM;
+	if (setting->list) {
+		err = st_parse_words(setting, text, strlen(text), word, value, msg);
+		if (!err)
+			err = st_parse_words(setting, "\n", 1, word, value, msg);
+	} else {
+		strscpy(word->text, text, sizeof(word->text));
+		err = st_parse_scalar(setting, word->text, strlen(word->text), value, msg);
 	}
-	err = st_parse_words(setting, text, strlen(text), &word, value, msg);
-	if (err)
-		return err;
-	return st_parse_words(setting, "\n", 1, &word, value, msg);
+	kfree(word);
+	return err;
 }
 
 int st_parse_defaults(struct st_settings *settings, struct st_errmsg *msg)

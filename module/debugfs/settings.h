@@ -3,6 +3,7 @@
 #ifndef STACKTAP_DEBUGFS_SETTINGS_H
 #define STACKTAP_DEBUGFS_SETTINGS_H
 
+#include "core/scanner.h"
 #include "core/settings.h"
 
 /* A setting that takes any number of words.  All zeroes are its empty value. */
@@ -10,6 +11,7 @@ struct st_list_type {
 	int (*add)(void *value, const char *word, struct st_errmsg *msg);
 	bool (*may_grow)(const char *word);	/* into a valid one; NULL if none can */
 	void (*show)(const void *value, struct seq_file *seq);
+	bool has_terms;		/* so a word goes on from one slash to the next */
 	bool is_filter;		/* "*" empties it, and it must be given a word */
 };
 
@@ -41,8 +43,11 @@ static inline void *st_value(const struct st_setting *setting, struct st_setting
 struct st_word {
 	unsigned int finished;	/* words before this one */
 	bool everything;	/* one of them was a filter's "*" */
+	unsigned int slashes;	/* outside quotes */
+	char quote;		/* that is open; or NUL */
+	char last;		/* that was no space */
 	size_t len;
-	char text[ST_MAX_NAME + 1];
+	char text[ST_MAX_WORD + 1];
 };
 
 /* The rest may sleep, and needs no lock. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* trace_pipe's format, which is that of "perf script". */
 #include <linux/math64.h>
-#include "core/event.h"
+#include "core/values.h"
 #include "formats.h"
 
 /* All of the first line but the task's name. */
@@ -14,7 +14,10 @@ static void add_head(struct st_buf *buf, const struct st_entry *entry, pid_t pid
 	st_buf_printf(buf, " %5d/%-5d [%03u] %5llu.%06u: %10llu ", pid, tid, entry->cpu, seconds,
 		      nanoseconds / (u32)NSEC_PER_USEC, weight);
 	st_buf_add_string(buf, event);
-	st_buf_printf(buf, ":\n");
+	st_buf_add(buf, ":", 1);
+	if (entry->sample)
+		st_buf_add_values(buf, entry->sample);
+	st_buf_add(buf, "\n", 1);
 }
 
 static void add_kernel_frame(struct st_buf *buf, const struct st_frame *frame)

@@ -19,6 +19,9 @@ static enum st_role role_of(const struct st_symbol *symbol)
 		return ST_ROLE_TRAMPOLINE;
 	if (strstarts(name, "__traceiter_"))
 		return ST_ROLE_HIDDEN;
+	if (match_wildcard("*trace_event_raw_event_*", name) || strstarts(name, "ftrace_exports") ||
+	    strstarts(name, "trace_event_buffer_commit"))
+		return ST_ROLE_RECORDER;
 	/* The SCSI tape driver has an st_probe() too. */
 	if (strstarts(name, "st_probe") && symbol->module &&
 	    !strcmp(symbol->module, KBUILD_MODNAME))

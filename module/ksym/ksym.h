@@ -10,6 +10,7 @@
 enum st_role {
 	ST_ROLE_PLAIN,
 	ST_ROLE_HIDDEN,		/* leads from a tracepoint to the sampler */
+	ST_ROLE_RECORDER,	/* the same if it has called us, but it serves tracefs too */
 	ST_ROLE_TRAMPOLINE,	/* stands in for a return address that a tracer took */
 };
 

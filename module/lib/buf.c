@@ -56,27 +56,33 @@ void st_buf_printf(struct st_buf *buf, const char *fmt, ...)
 	}
 }
 
-/* A line that starts with a space is a frame, and one with '#' a comment. */
-static bool is_plain(char c, bool first)
-{
-	if (first && (c == ' ' || c == '#'))
-		return false;
-	return isascii(c) && isprint(c) && c != '\\' && c != ';';
-}
-
 /* string_escape_mem() cannot pick both a class and a list of bytes before 5.14. */
-void st_buf_add_name(struct st_buf *buf, const char *name, size_t len)
+static void add_escaped(struct st_buf *buf, const char *text, size_t len, bool is_word)
 {
 	size_t i;
 
 	if (!make_room(buf, 4 * len + 1))
 		return;
 	for (i = 0; i < len; i++) {
-		if (is_plain(name[i], i == 0))
-			buf->data[buf->len++] = name[i];
+		char c = text[i];
+		/* A line that starts with a space is a frame, and one with '#' a comment. */
+		bool odd = is_word ? c == ' ' || c == '[' : !i && (c == ' ' || c == '#');
+
+		if (isascii(c) && isprint(c) && c != '\\' && c != ';' && !odd)
+			buf->data[buf->len++] = c;
 		else
-			st_buf_printf(buf, "\\x%02x", (u8)name[i]);
+			st_buf_printf(buf, "\\x%02x", (u8)c);
 	}
+}
+
+void st_buf_add_name(struct st_buf *buf, const char *name, size_t len)
+{
+	add_escaped(buf, name, len, false);
+}
+
+void st_buf_add_word(struct st_buf *buf, const char *word, size_t len)
+{
+	add_escaped(buf, word, len, true);
 }
 
 void st_buf_add_string(struct st_buf *buf, const char *name)

@@ -22,4 +22,7 @@ __printf(2, 3) void st_buf_printf(struct st_buf *buf, const char *fmt, ...);
 void st_buf_add_name(struct st_buf *buf, const char *name, size_t len);
 void st_buf_add_string(struct st_buf *buf, const char *name);
 
+/* The same for a field's value, which cannot pass for two, nor for a remark in brackets. */
+void st_buf_add_word(struct st_buf *buf, const char *word, size_t len);
+
 #endif

@@ -6,7 +6,7 @@
 #include <linux/compiler.h>
 
 struct st_errmsg {
-	char text[384];
+	char text[640];
 };
 
 /* Set @msg and return @err, which is 0 for a remark that refuses nothing.  Any context. */

@@ -9,6 +9,9 @@
 extern const struct st_source st_timer_source;
 extern const struct st_source st_offcpu_source;
 extern const struct st_source st_kprobe_source;
+extern const struct st_source st_kretprobe_source;
+extern const struct st_source st_syscall_source;
+extern const struct st_source st_counter_source;
 extern const struct st_source st_tracepoint_source;
 
 #endif

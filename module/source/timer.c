@@ -10,6 +10,15 @@
 #define NAME		"cpu-clock"
 #define MAX_REST_NS	(10 * NSEC_PER_MSEC)
 
+struct record {
+	u64 late_us;
+};
+
+static const struct st_field fields[] = {
+	ST_FIELD(struct record, late_us, "late_us", ST_NUMBER, .c_type = "u64"),
+	{}
+};
+
 struct tick {
 	struct hrtimer hrtimer;
 	struct ticker *ticker;
@@ -26,19 +35,37 @@ struct ticker {
 
 static int hotplug_state;
 
+/* A coarse timer is late by its nature. */
+static s64 delay_at(const struct tick *timer, ktime_t now)
+{
+	return now - hrtimer_get_expires(&timer->hrtimer) - hrtimer_resolution;
+}
+
 /*
  * On a slow board, one tick could last until the next is due, and no task would run.  Its
  * cost lies mostly outside this handler, but shows in how late the handler ends.  One late
- * tick shows only that interrupts were off, and a coarse timer is late by its nature.
+ * tick shows only that interrupts were off.
  */
 static ktime_t end_of_rest(struct tick *timer)
 {
 	ktime_t now = ktime_get();
-	s64 delay = now - hrtimer_get_expires(&timer->hrtimer) - hrtimer_resolution;
+	s64 delay = delay_at(timer, now);
 	s64 rest = clamp_t(s64, 2 * min(delay, timer->last_delay), 0, MAX_REST_NS);
 
 	timer->last_delay = delay;
 	return now + rest;
+}
+
+static void sample(const struct tick *timer, struct st_probe *probe, const struct pt_regs *regs)
+{
+	struct st_hit hit = { .start = ST_FROM_INTERRUPT, .regs = regs, .weight = 1 };
+	struct record record;
+
+	if (probe->needs == ST_NEEDS_RECORD) {
+		record.late_us = div_u64(max(delay_at(timer, ktime_get()), 0LL), NSEC_PER_USEC);
+		hit.values = (struct st_values){ .record = &record, .size = sizeof(record) };
+	}
+	st_probe_hit(probe, &hit);
 }
 
 static enum hrtimer_restart on_tick(struct hrtimer *hrtimer)
@@ -52,7 +79,7 @@ static enum hrtimer_restart on_tick(struct hrtimer *hrtimer)
 	if (!interval)
 		return HRTIMER_NORESTART;
 	if (regs)
-		st_sample_tick(probe, regs);
+		sample(timer, probe, regs);
 	due = hrtimer_forward(hrtimer, end_of_rest(timer), interval);
 	st_count_skipped_ticks(probe->instance, due - !!regs);
 	return HRTIMER_RESTART;
@@ -88,7 +115,7 @@ static int cpu_goes(unsigned int cpu, struct hlist_node *node)
 
 static int start(struct st_probe *probe, const struct st_settings *settings, struct st_errmsg *msg)
 {
-	unsigned long interval = NSEC_PER_SEC / settings->frequency;
+	unsigned long interval = st_probe_period(probe) ?: NSEC_PER_SEC / settings->frequency;
 	struct ticker *ticker = probe->data;
 
 	if (interval == ticker->interval_ns && cpumask_equal(&ticker->cpus, &settings->cpus))
@@ -169,6 +196,8 @@ static void timer_exit(void)
 
 const struct st_source st_timer_source = {
 	.prefix = NAME,
+	.least_period = 100 * NSEC_PER_USEC,
+	.fields = fields,
 	.init = timer_init,
 	.exit = timer_exit,
 	.attach = attach,

@@ -110,7 +110,8 @@ static bool choose_parts(struct st_user *user, const struct st_unwind *unwind, u
 		*outer = thread_group_leader(current) ?
 			 outer_part(user->stack.low, user->stack.high) : outer_part(0, top);
 		top = ALIGN_DOWN(task->sas_ss_sp + task->sas_ss_size, sizeof(long));
-		*inner = (struct st_range){ low, low + min(top - low, MAX_STACK - OUTER_PART) };
+		inner->low = low;
+		inner->high = low + min_t(unsigned long, top - low, MAX_STACK - OUTER_PART);
 		return false;
 	}
 

@@ -9,7 +9,7 @@
 # input to corpus/NAME under a name that says what it shows.  seeds.py makes the
 # inputs whose names begin with "seed".
 
-FUZZERS := arm arm64 csky powerpc learn elf lists capture text
+FUZZERS := arm arm64 csky powerpc learn elf lists terms capture text
 MINUTES := 10
 O := $(or $(STACKTAP_CACHE),$(HOME)/.cache/stacktap)/build/fuzz
 CC := clang
@@ -26,8 +26,8 @@ arm := $(walker) $(arm_walk)
 arm64 := $(walker) $(arm64_walk)
 csky := $(walker) $(csky_walk)
 powerpc := $(walker) $(powerpc_walk)
-lists := $(addprefix module/,core/event.c core/selection.c debugfs/lists.c debugfs/parse.c \
-	   lib/errmsg.c)
+terms := $(addprefix module/,core/expr.c core/field.c core/scanner.c core/terms.c lib/errmsg.c)
+lists := $(terms) $(addprefix module/,core/event.c core/selection.c debugfs/lists.c debugfs/parse.c)
 learn := tests/fuzz/input.c $(unwind)
 elf := module/user/elf.c
 capture := $(reader) $(unwind) $(arm_ehabi)

@@ -27,7 +27,9 @@ static bool idle;
 
 static enum st_end walk_kernel(struct st_trace *trace, bool stopped)
 {
-	return stopped ? st_walk_from_exception(&text, live, idle, at.at_entry, trace) :
+	if (stopped && at.at_entry)
+		return st_walk_from_entry(&text, live, idle, &at, trace);
+	return stopped ? st_walk_from_exception(&text, live, idle, trace) :
 			 st_walk_records(&text, live, idle, at.fp, trace);
 }
 

@@ -5,6 +5,7 @@
  * next begins, and the rest is the text.
  */
 #include <stacktap/walk.h>
+#include "core/description.h"
 #include "core/source.h"
 #include "debugfs/settings.h"
 #include "input.h"
@@ -28,6 +29,11 @@ static int find_function(const char *name, struct st_errmsg *msg)
 	return strcmp(name, "kprobe:f") ? st_errorf(msg, -ENOENT, "no function '%s'", name) : 0;
 }
 
+const struct st_field *st_event_fields(const struct st_event *event)
+{
+	return event->source->fields;
+}
+
 static struct st_event *add_event(const char *system, const char *name)
 {
 	struct st_event *event, *last = NULL;
@@ -42,7 +48,7 @@ static struct st_event *add_event(const char *system, const char *name)
 static void make_events(void)
 {
 	static const struct st_source timer = { .prefix = "cpu-clock" };
-	static const struct st_source others = { "", .takes_globs = true };
+	static const struct st_source others = { "", .takes_globs = true, .fields = st_no_fields };
 	static const struct st_source kprobes = { .prefix = "kprobe:", .lookup = find_function };
 	static const struct st_source *const sources[] = { &timer, &kprobes, &others, NULL };
 	struct st_event *event;
@@ -63,18 +69,37 @@ static void apply_plainly(const char *word, const struct st_event *event)
 	const char *pattern = word + (*word == '!');
 	bool glob = strpbrk(pattern, "*?");
 
-	if (glob ? !event->source->takes_globs :
+	if (glob ? !event->source->takes_globs || st_source_of(pattern) != event->source :
 		   event == latecomer || (pattern == word && !st_event_exists(event)))
 		return;
 	if (!fnmatch(pattern, strchr(pattern, ':') ? event->name : event->bare, 0))
 		wanted[event->id] = pattern == word && !event->hazard;
 }
 
+/* Terms change nothing about which events a list has.  Quotes in them are terms.c's to test. */
+static char *without_terms(const char *text)
+{
+	char *copy = strdup(text), *from, *to = copy;
+	bool inside = false;
+
+	for (from = copy; *from; from++) {
+		if (!inside && *from != '/')
+			*to++ = *from;
+		inside ^= *from == '/';
+	}
+	*to = '\0';
+	return copy;
+}
+
 static void check_meaning(const void *selection, const char *text)
 {
-	char *copy = strdup(text), *rest = copy, *word;
+	char *copy, *rest, *word;
 	struct st_event *event;
 
+	if (strpbrk(text, "\"'"))
+		return;
+	copy = without_terms(text);
+	rest = copy;
 	memset(wanted, 0, sizeof(wanted));
 	while ((word = strsep(&rest, ", \t\n\v\f\r"))) {
 		while (strstarts(word, "\xef\xbb\xbf"))

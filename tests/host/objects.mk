@@ -12,8 +12,8 @@ HEADERS := $(wildcard $(addprefix $(TOP)/,tests/host/*.h tests/host/include/*/*.
 
 # Each of these headers is made here, as one line that includes shim/kernel.h.
 SHIMMED := $(patsubst %,$(O)/include/%.h,user \
-	     $(addprefix linux/,bitmap cpumask ctype hash jhash log2 mutex parser pgtable ptrace \
-			 rculist rcupdate sched seq_file slab string_helpers))
+	     $(addprefix linux/,atomic bitmap cpumask ctype err glob hash jhash log2 mutex parser \
+			 pgtable ptrace rculist rcupdate sched seq_file slab string_helpers))
 
 # These two come first, so that their headers stand in for the module's.
 STAND_INS := -I$(O)/include -I$(TOP)/tests/host/include

@@ -7,6 +7,7 @@
 #include <linux/slab.h>
 #include <linux/smp.h>
 #include <stacktap/arch.h>
+#include <stacktap/memory.h>
 #include "text.h"
 #include "walk.h"
 
@@ -38,15 +39,43 @@ enum st_end st_walk_kernel(const struct st_regs *regs, struct st_trace *trace)
 	return st_arm_walk(regs, &stacks, *raw_cpu_ptr(&caches), trace);
 }
 
-enum st_end st_walk_stopped(const struct pt_regs *regs, bool at_entry, struct st_trace *trace)
+static struct st_stopped read_regs(const struct pt_regs *regs, bool at_entry)
 {
-	struct st_stopped at = {
-		regs->ARM_pc, regs->ARM_lr, regs->ARM_sp, regs->uregs[ST_ARM_FP], at_entry
+	return (struct st_stopped){
+		.pc = regs->ARM_pc,
+		.lr = regs->ARM_lr,
+		.sp = regs->ARM_sp,
+		.fp = regs->uregs[ST_ARM_FP],
+		.at_entry = at_entry,
 	};
+}
+
+static enum st_end walk_stopped(const struct st_stopped *at, u32 psr, struct st_trace *trace)
+{
 	struct st_stacks stacks;
 
 	list_stacks(&stacks, current_stack_pointer);
-	return st_arm_walk_stopped(&at, regs->ARM_cpsr, &stacks, *raw_cpu_ptr(&caches), trace);
+	return st_arm_walk_stopped(at, psr, &stacks, *raw_cpu_ptr(&caches), trace);
+}
+
+enum st_end st_walk_interrupted(const struct pt_regs *regs, struct st_trace *trace)
+{
+	struct st_stopped at = read_regs(regs, false);
+
+	return walk_stopped(&at, regs->ARM_cpsr, trace);
+}
+
+enum st_end st_walk_entry(const struct st_stopped *entry, struct st_trace *trace)
+{
+	return walk_stopped(entry, ST_ARM_KERNEL_PSR, trace);
+}
+
+void st_read_entry(const struct pt_regs *regs, struct st_stopped *entry,
+		   unsigned long args[ST_KERNEL_ARGS])
+{
+	*entry = read_regs(regs, true);
+	memcpy(args, regs->uregs, 4 * sizeof(*args));
+	st_read_stack_args(args + 4, ST_KERNEL_ARGS - 4, entry->sp);
 }
 
 const char *st_arch_advice(void)

@@ -152,6 +152,8 @@ struct st_arm_step st_arm_plan_step(u32 frame, u32 psr)
 	struct st_arm_rule rule;
 	struct st_arm_step step;
 
+	if (st_is_hooked_return(frame))
+		return step_of_kind(ST_STEP_HOOKED);
 	st_line_init(&kernel.line, st_read_text);
 	step = exact ? plan_interrupted(&kernel.code, addr, psr, &rule) :
 		       plan_return(&kernel, addr, &rule);

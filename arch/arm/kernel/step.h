@@ -16,6 +16,7 @@ enum st_arm_step_kind {
 	ST_STEP_STUCK,		/* a function with no known way out */
 	ST_STEP_ENTRY,		/* no way out and no unwind data, as in the kernel's entry code */
 	ST_STEP_UNCALLED,	/* code, but no call leads to this return address */
+	ST_STEP_HOOKED,		/* the trampoline of kretprobes */
 	ST_STEP_NOT_CODE,
 };
 

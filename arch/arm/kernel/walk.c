@@ -146,6 +146,9 @@ static enum st_end step_slowly(struct walk *walk, struct st_arm_step step)
 	switch (step.kind) {
 	case ST_STEP_NOT_CODE:
 		return ST_END_NO_INFO;
+	case ST_STEP_HOOKED:
+		walk->frame = st_take_hooked_return(walk->trace);
+		return st_is_hooked_return(walk->frame) ? ST_END_TRAMPOLINE : ST_GO_ON;
 	case ST_STEP_UNCALLED:
 		/* Entry code sets LR by hand.  Anywhere else, only tracers do. */
 		if (!is_at_user_regs(walk))

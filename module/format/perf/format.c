@@ -2,6 +2,7 @@
 /* perf.data: the stream's head, its events, their samples and their losses. */
 #include <linux/perf_event.h>
 #include <linux/utsname.h>
+#include "core/values.h"
 #include "stream.h"
 
 /* These belong to the perf tool, and so are in no header of the kernel's. */
@@ -22,7 +23,7 @@
 #define SAMPLES_IN_ROUND	256
 
 /* A stream that starts with a loss needs an event to give it to. */
-#define LOSS_ID			(ST_MAX_EVENTS * ST_PERF_SHAPES + 1)
+#define LOSS_ID			(ST_PERF_IDS + 1)
 
 static void add_machine(struct st_stream *stream, u64 feature)
 {
@@ -47,16 +48,17 @@ static void begin(struct st_stream *stream)
 	add_machine(stream, FEATURE_CPUDESC);
 }
 
-static u64 sample_type(enum st_perf_shape shape)
+static u64 sample_type(enum st_perf_shape shape, bool values)
 {
 	return PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 	       PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |
+	       (values ? PERF_SAMPLE_RAW : 0) |
 	       (shape >= ST_PERF_REGS ? PERF_SAMPLE_REGS_USER : 0) |
 	       (shape >= ST_PERF_DUMP ? PERF_SAMPLE_STACK_USER : 0);
 }
 
 /* As a tracepoint, "perf script" would drop the column that flame graph tools need. */
-static void add_attribute(struct st_stream *stream, enum st_perf_shape shape, u64 id)
+static void add_attribute(struct st_stream *stream, enum st_perf_shape shape, bool values, u64 id)
 {
 	size_t start = st_perf_begin(stream, RECORD_ATTR, 0);
 
@@ -64,7 +66,7 @@ static void add_attribute(struct st_stream *stream, enum st_perf_shape shape, u6
 	st_perf_add32(stream, PERF_ATTR_SIZE_VER3);
 	st_perf_add64(stream, PERF_COUNT_SW_CONTEXT_SWITCHES);		/* any plain count */
 	st_perf_add64(stream, 1);					/* sample_period */
-	st_perf_add64(stream, sample_type(shape));
+	st_perf_add64(stream, sample_type(shape, values));
 	st_perf_add64(stream, 0);					/* read_format */
 	st_perf_add64(stream, ATTR_SAMPLE_ID_ALL | ATTR_USE_CLOCKID);
 	st_perf_add_padded(stream, "", 0, offsetof(struct perf_event_attr, sample_regs_user) -
@@ -78,13 +80,14 @@ static void add_attribute(struct st_stream *stream, enum st_perf_shape shape, u6
 
 static void describe(struct st_stream *stream, const char *name, enum st_perf_shape shape, u64 id)
 {
+	const struct st_sample *sample = stream->entry.sample;
 	struct st_perf *perf = stream->state;
 	bool first = !perf->id;
 	size_t start;
 
 	if (shape >= ST_PERF_REGS)
 		add_machine(stream, FEATURE_ARCH);
-	add_attribute(stream, shape, id);
+	add_attribute(stream, shape, sample && sample->values_size, id);
 	start = st_perf_begin(stream, RECORD_EVENT_UPDATE, 0);
 	st_perf_add64(stream, UPDATE_NAME);
 	st_perf_add64(stream, id);
@@ -103,6 +106,8 @@ static enum st_perf_shape introduce_event(struct st_stream *stream, const struct
 	unsigned int index = sample->event->id * ST_PERF_SHAPES + shape;
 	struct st_perf *perf = stream->state;
 
+	if (sample->values_size)
+		index += ST_PERF_IDS / 2;
 	if (!__test_and_set_bit(index, perf->described))
 		describe(stream, sample->event->name, shape, index + 1);
 	perf->id = index + 1;
@@ -146,6 +151,19 @@ static unsigned int build_chain(struct st_stream *stream, __le64 *chain)
 	return add_user_frames(next, &stream->user) - chain;
 }
 
+/* The raw data is the text that trace_pipe has after the event's name, so it has no byte order. */
+static void add_values(struct st_stream *stream, const struct st_sample *sample)
+{
+	struct st_buf *buf = &stream->buf;
+	size_t start = buf->len;
+
+	st_perf_add32(stream, 0);
+	st_buf_add_values(buf, sample);
+	st_perf_add_padded(stream, "", 0, sizeof(u64) - (buf->len - start) % sizeof(u64));
+	if (!buf->failed)
+		*(__le32 *)(buf->data + start) = cpu_to_le32(buf->len - start - sizeof(u32));
+}
+
 static void add_regs(struct st_stream *stream, const struct st_sample *sample)
 {
 	unsigned int i;
@@ -160,13 +178,17 @@ static void add_regs(struct st_stream *stream, const struct st_sample *sample)
 		st_perf_add64(stream, st_sample_regs(sample)[i]);
 }
 
-static void add_dump(struct st_stream *stream, const struct st_sample *sample)
+/* A record's size has 16 bits.  Only the longest values leave too little of that for a dump. */
+static void add_dump(struct st_stream *stream, const struct st_sample *sample, size_t start)
 {
-	st_perf_add64(stream, sample->dump_size);
-	if (!sample->dump_size)
+	size_t room = U16_MAX - 2 * sizeof(u64) - (stream->buf.len - start);
+	size_t size = min_t(size_t, sample->dump_size, ALIGN_DOWN(room, sizeof(u64)));
+
+	st_perf_add64(stream, size);
+	if (!size)
 		return;
-	st_perf_add_padded(stream, st_sample_dump(sample), sample->dump_size, sample->dump_size);
-	st_perf_add64(stream, sample->dump_size);
+	st_perf_add_padded(stream, st_sample_dump(sample), size, size);
+	st_perf_add64(stream, size);
 }
 
 static void draft_task_and_stacks(struct st_stream *stream, struct st_perf_sample *draft)
@@ -199,10 +221,12 @@ static void add_sample(struct st_stream *stream)
 			      in_kernel(stream) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
 	st_buf_add(&stream->buf, draft,
 		   (void *)&draft->chain[le64_to_cpu(draft->length)] - (void *)draft);
+	if (sample->values_size)
+		add_values(stream, sample);
 	if (shape >= ST_PERF_REGS)
 		add_regs(stream, sample);
 	if (shape >= ST_PERF_DUMP)
-		add_dump(stream, sample);
+		add_dump(stream, sample, start);
 	st_perf_end(stream, start);
 
 	if (++perf->samples % SAMPLES_IN_ROUND == 0)

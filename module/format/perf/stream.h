@@ -14,13 +14,15 @@
 #include "core/settings.h"
 #include "format/formats.h"
 
-/* An event has one attribute for each of these that its samples come with. */
+/* An event has one attribute for each of these that its samples come with, with values or not. */
 enum st_perf_shape { ST_PERF_CHAIN, ST_PERF_REGS, ST_PERF_DUMP, ST_PERF_SHAPES };
+
+#define ST_PERF_IDS	(2 * ST_MAX_EVENTS * ST_PERF_SHAPES)
 
 #define ST_PERF_TASKS	512
 
 struct st_perf {
-	DECLARE_BITMAP(described, ST_MAX_EVENTS * ST_PERF_SHAPES);
+	DECLARE_BITMAP(described, ST_PERF_IDS);
 	u64 id;			/* the latest attribute's, or 0 before the first */
 	unsigned int samples;
 	struct st_perf_sample {

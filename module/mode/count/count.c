@@ -7,6 +7,7 @@
 #include <linux/mm.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
+#include "core/values.h"
 #include "count.h"
 
 /* The longest that the worker may take over a sample, before it is summed as it is. */
@@ -67,6 +68,8 @@ static void add_stacks(struct st_count *count, const struct st_sample *sample)
 	memcpy(comm, sample->comm, TASK_COMM_LEN);
 	add_text(count, sample->event->name, "");
 	add_text(count, *comm ? comm : "[unnamed]", "");
+	for (i = 0; st_buf_add_key(begin_label(count, ST_LABEL_TEXT), sample, i); i++)
+		descend(count, 0);
 	add_text(count, st_marker(count->user.end), "");
 	for (i = count->user.count; i--;)
 		add_user_frame(count, &count->user.frames[i]);

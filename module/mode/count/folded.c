@@ -2,10 +2,11 @@
 /* The files that show the sums.  An open folded costs eight bytes for each node of the tree. */
 #include <linux/mm.h>
 #include <linux/slab.h>
+#include "core/terms.h"
 #include "count.h"
 
-/* The event and the task, and two stacks with their markers. */
-#define MAX_PATH	(2 + 2 * (ST_MAX_DEPTH + 1))
+/* The event, the task and the keys, and two stacks with their markers. */
+#define MAX_PATH	(2 + ST_MAX_KEYS + 2 * (ST_MAX_DEPTH + 1))
 
 /* Nodes never change but for their weights.  Position 0 is the line of losses. */
 struct folded {

@@ -5,30 +5,64 @@
 #include <stacktap/arch.h>
 #include "lib/hook.h"
 #include "source/sources.h"
+#include "fields.h"
+#include "recorder.h"
 #include "systems.h"
 
 #ifdef CONFIG_EVENT_TRACING
-/* If the module is going just now, its notifier waits for our lock, and then detaches this. */
-static int attach(struct st_probe *probe, struct st_errmsg *msg)
+static void st_probe_terms(void *probe)
+{
+	st_probe_hit(probe, &(struct st_hit){ .start = ST_FROM_HERE });
+}
+
+static void *function_for(const struct st_probe *probe)
+{
+	return probe->needs == ST_NEEDS_NOTHING ? st_probe : st_probe_terms;
+}
+
+static struct tracepoint *attach_plainly(struct st_probe *probe)
 {
 	struct tracepoint *tp = READ_ONCE(probe->event->data);
-	int err = tp ? tracepoint_probe_register(tp, st_probe, probe) : 0;
+	int err = tp ? tracepoint_probe_register(tp, function_for(probe), probe) : -ENODEV;
 
-	if (err)
-		return st_errorf(msg, err, "the kernel refused a probe on %s (error %d)",
-				 probe->event->name, err);
-	probe->data = tp;
+	return err ? ERR_PTR(err) : tp;
+}
+
+/*
+ * A probe's data is a recorder if it needs one, and else the tracepoint.  If the module is going
+ * just now, its notifier waits for our lock, and then detaches this.
+ */
+static int attach(struct st_probe *probe, struct st_errmsg *msg)
+{
+	void *data;
+
+	if (probe->needs == ST_NEEDS_RECORD)
+		data = st_recorder_attach(probe);
+	else
+		data = attach_plainly(probe);
+	if (!IS_ERR(data))
+		probe->data = data;
+	else if (PTR_ERR(data) != -ENODEV)
+		return st_errorf(msg, PTR_ERR(data), "the kernel refused a probe on %s (error %ld)",
+				 probe->event->name, PTR_ERR(data));
 	return 0;
 }
 
 static void detach(struct st_probe *probe)
 {
-	tracepoint_probe_unregister(probe->data, st_probe, probe);
+	if (probe->needs == ST_NEEDS_RECORD)
+		st_recorder_detach(probe->data);
+	else
+		tracepoint_probe_unregister(probe->data, function_for(probe), probe);
 }
 
 static bool is_stale(const struct st_probe *probe)
 {
-	return probe->data != READ_ONCE(probe->event->data);
+	void *tp = probe->data;
+
+	if (probe->needs == ST_NEEDS_RECORD)
+		tp = st_recorder_tracepoint(probe->data);
+	return tp != READ_ONCE(probe->event->data);
 }
 
 static int add_tracepoint(struct tracepoint *tp, const char *system)
@@ -63,30 +97,36 @@ static void add_module(const struct module *mod)
 	}
 }
 
-static void remove_module(const struct module *mod)
+/*
+ * Unlike a module notifier, this one is told of the modules that are already there.  But its
+ * caller's lock nests inside event_mutex, so the instances' own notifier attaches the probes.
+ */
+static int module_comes(struct notifier_block *block, unsigned long state, void *data)
+{
+	const struct tp_module *tp_mod = data;
+
+	if (state == MODULE_STATE_COMING && module_is_live(tp_mod->mod))
+		add_module(tp_mod->mod);
+	return NOTIFY_OK;
+}
+
+static int module_goes(struct notifier_block *block, unsigned long state, void *mod)
 {
 	struct st_event *event;
 
+	if (state != MODULE_STATE_GOING)
+		return NOTIFY_DONE;
 	st_for_each_event(event)
 		if (event->source == &st_tracepoint_source &&
 		    within_module((unsigned long)event->data, mod))
 			WRITE_ONCE(event->data, NULL);
-}
-
-static int module_changed(struct notifier_block *block, unsigned long state, void *data)
-{
-	const struct tp_module *tp_mod = data;
-
-	if (state == MODULE_STATE_COMING)
-		add_module(tp_mod->mod);
-	else
-		remove_module(tp_mod->mod);
 	st_instances_update_probes();
 	return NOTIFY_OK;
 }
 
-/* Unlike a module notifier, this one is told of the modules that are already there. */
-static struct notifier_block module_notifier = { .notifier_call = module_changed };
+static struct notifier_block coming_notifier = { .notifier_call = module_comes };
+/* It comes before the kernel's own, which wants to find no probe left. */
+static struct notifier_block going_notifier = { .notifier_call = module_goes, .priority = 1 };
 
 static int tracepoints_init(void)
 {
@@ -94,12 +134,15 @@ static int tracepoints_init(void)
 
 	if (err)
 		return err;
-	return register_tracepoint_module_notifier(&module_notifier);
+	register_module_notifier(&going_notifier);
+	return register_tracepoint_module_notifier(&coming_notifier);
 }
 
 static void tracepoints_exit(void)
 {
-	unregister_tracepoint_module_notifier(&module_notifier);
+	unregister_tracepoint_module_notifier(&coming_notifier);
+	unregister_module_notifier(&going_notifier);
+	st_recorders_exit();
 }
 #endif
 
@@ -110,6 +153,7 @@ const struct st_source st_tracepoint_source = {
 #ifdef CONFIG_EVENT_TRACING
 	.init = tracepoints_init,
 	.exit = tracepoints_exit,
+	.describe = st_describe_tracepoint,
 	.attach = attach,
 	.detach = detach,
 	.is_stale = is_stale,

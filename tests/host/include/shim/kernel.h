@@ -7,6 +7,7 @@
 #define SHIM_KERNEL_H
 
 #include <errno.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/types.h>
@@ -16,6 +17,15 @@
 
 #define ALIGN(x, align)		(((x) + (align) - 1) / (align) * (align))
 #define min(a, b)		((a) < (b) ? (a) : (b))
+
+#define min_t(type, a, b)	min((type)(a), (type)(b))
+#define IS_ENABLED(CONFIG_ANY)	true
+#define __packed		__attribute__((__packed__))
+#define atomic_t		int
+
+#define ERR_PTR(err)		((void *)(long)(err))
+#define PTR_ERR(pointer)	((long)(pointer))
+#define IS_ERR(pointer)		((unsigned long)(pointer) >= -4095UL)
 
 #define rounddown_pow_of_two(n)	(1UL << (63 - __builtin_clzl(n)))
 

@@ -22,6 +22,9 @@ struct seq_file {
 /* The two differ only in brackets, which no event's name may hold. */
 #define match_wildcard(pattern, text)	(!fnmatch(pattern, text, FNM_NOESCAPE))
 
+#define glob_match			match_wildcard
+
+#define skip_spaces(text)		((text) + strspn(text, " \t\n\v\f\r"))
 #define strstarts(text, prefix)		(!strncmp(text, prefix, strlen(prefix)))
 #define str_has_prefix(text, prefix)	(strstarts(text, prefix) ? strlen(prefix) : 0)
 
@@ -33,6 +36,18 @@ static inline long strscpy(char *to, const char *from, size_t size)
 	if (size)
 		to[len - (len == size)] = '\0';
 	return len < size ? (long)len : -E2BIG;
+}
+
+static inline void strlcat(char *to, const char *from, size_t size)
+{
+	strscpy(to + strlen(to), from, size - strlen(to));
+}
+
+/* Only of digits that fit. */
+static inline int kstrtou8(const char *text, unsigned int base, u8 *to)
+{
+	*to = strtol(text, NULL, base);
+	return 0;
 }
 
 static inline char *strim(char *text)
@@ -51,6 +66,26 @@ static inline int kstrtoll(const char *text, unsigned int base, long long *to)
 	errno = 0;
 	*to = strtoll(text, &end, base);
 	return end == text || *end ? -EINVAL : -errno;
+}
+
+#define kstrtos64	kstrtoll
+
+static inline int kstrtou64(const char *text, unsigned int base, u64 *to)
+{
+	char *end;
+
+	errno = 0;
+	*to = strtoull(text, &end, base);
+	return !isdigit((u8)*text) || *end ? -EINVAL : -errno;
+}
+
+static inline int kstrtouint(const char *text, unsigned int base, unsigned int *to)
+{
+	u64 wide;
+	int err = kstrtou64(text, base, &wide);
+
+	*to = wide;
+	return !err && *to != wide ? -ERANGE : err;
 }
 
 static inline int kstrtoint(const char *text, unsigned int base, int *to)

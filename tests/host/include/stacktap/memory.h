@@ -11,4 +11,8 @@ unsigned long st_read_stack(unsigned long addr);
 /* Faults unless the bytes are mapped text. */
 bool st_read_text(void *to, unsigned long addr, size_t size);
 
+/* No kretprobe is at work here. */
+#define st_is_hooked_return(addr)	false
+#define st_take_hooked_return(trace)	0
+
 #endif
