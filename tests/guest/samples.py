@@ -9,12 +9,14 @@ KERNEL = "[kernel.kallsyms]"
 UNKNOWN = "[unknown]"
 UNFINISHED = "[stopped:unfinished]"
 LOST = "stacktap:lost"
+INTERRUPTS = ("cpu-clock", "cycles", "r11")  # which may find no frame at all
 MARKERS = {f"[stopped:{why}]"
            for why in ("depth", "bounds", "fault", "no-unwind-info", "trampoline",
                        "unfinished")}
 
 HEAD = re.compile(r"(?P<comm>[ -~]*?) +(?P<pid>\d+)/(?P<tid>\d+) +\[(?P<cpu>\d{3,})\]"
-                  r" +(?P<seconds>\d+)\.(?P<micros>\d{6}): +(?P<weight>\d+) (?P<event>\S+):")
+                  r" +(?P<seconds>\d+)\.(?P<micros>\d{6}): +(?P<weight>\d+) (?P<event>\S+):"
+                  r"(?P<values>( \w+=\S*)*)( \[key=(?P<keys>[\w+]+)\])?")
 FRAME = re.compile(r"\t(?P<address>[0-9a-f]+)"
                    r" (?:(?P<name>[^\s+]+)\+0x(?P<offset>[0-9a-f]+)|(?P<label>\[[a-z:-]+\]))"
                    r" \((?P<owner>[ -~]+)\)")
@@ -42,6 +44,11 @@ class Sample(NamedTuple):
     event: str
     frames: tuple   # the kernel's, innermost first, with their marker
     user: tuple     # likewise; programs.py names them
+    tail: str = ""  # of the head: each field as name=value, behind a space
+
+    @property
+    def values(self):
+        return dict(word.split("=", 1) for word in self.tail.split())
 
     @property
     def names(self):
@@ -84,10 +91,10 @@ def parse_sample(entry):
     head, _, frames = entry.partition("\n")
     match = HEAD.fullmatch(head)
     assert match, f"not a sample's head: {head!r}"
-    assert frames or match["event"] == "cpu-clock", f"no frame and no marker: {head!r}"
+    assert frames or match["event"] in INTERRUPTS, f"no frame and no marker: {head!r}"
     return Sample(match["comm"], int(match["pid"]), int(match["tid"]), int(match["cpu"]),
                   int(match["seconds"] + match["micros"]), int(match["weight"]),
-                  match["event"], *parse_stacks(frames))
+                  match["event"], *parse_stacks(frames), match["values"])
 
 
 def parse(data):

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from image import image_of
-from samples import KERNEL, MARKERS, UNKNOWN
+from samples import INTERRUPTS, KERNEL, MARKERS, UNKNOWN
 
 
 class Entries(NamedTuple):
@@ -36,7 +36,7 @@ ENTRIES = {
         boot="start_kernel|secondary_start_kernel",
         irq="__irq_svc|svc_preempt"),
     "arm64": Entries(
-        syscall="el0t_64_sync",
+        syscall="el0t_(32|64)_sync",
         user="el0t_64_irq",
         thread="ret_from_fork",
         boot="__primary_switched|__secondary_switched",
@@ -56,6 +56,7 @@ ENTRIES = {
 }
 
 SAMPLER = re.compile(r"__traceiter_.*|__probestub_.*|st_probe.*")
+RECORDER = re.compile(r".*trace_event_raw_event_.*|trace_event_buffer_commit|ftrace_exports")
 
 
 class WrongFrame(AssertionError):
@@ -100,7 +101,8 @@ def flaw(guest, sample):
     if any(name.startswith(("[", "0x", "$")) or not name for name in names):
         return "has an unnamed frame"
     # A timer may well land in our reader, or in our thread.
-    in_module = sample.event != "cpu-clock" and frames and frames[0].owner == "[stacktap]"
+    in_module = sample.event not in INTERRUPTS and frames and (
+        frames[0].owner == "[stacktap]" or sample.tail and RECORDER.fullmatch(names[0]))
     if in_module or any(map(SAMPLER.fullmatch, names)):
         return "shows the sampling path"
     if any(inner.name == outer.name and not calls_itself(guest, inner, outer)

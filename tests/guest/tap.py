@@ -13,6 +13,7 @@ DIR = "/sys/kernel/debug/stacktap"
 TRACING = "/sys/kernel/tracing"
 HIT = "fixture:fixture_hit"
 OTHER = "fixture:fixture_other"
+IO = "driver:driver_io"
 TICK = "fixture:fixture_tick"
 
 # Attaching or detaching hundreds of probes crawls on a busy host.
@@ -33,6 +34,7 @@ PRELUDE = f"""set -e
 T={DIR}
 {ONLINE}
 fire() {{ echo "$@" >/sys/kernel/debug/fixture/fire; }}
+io() {{ echo "$@" >/sys/kernel/debug/driver/io; }}
 tick() {{ echo "$1" >/sys/kernel/debug/fixture/tick_hz; }}
 drain() {{ echo 0 >$T/enable; cat $T/trace_pipe; }}
 show() {{ while IFS= read -r line; do printf '%s\\n' "$line"; done <"$1"; }}
@@ -58,7 +60,7 @@ if [ -e /tmp/jobs ]; then
 fi
 [ ! -e /tmp/undo ] || (set +e; . /tmp/undo)
 set --
-for module in stacktap fixture castor pollux; do
+for module in stacktap fixture castor driver pollux; do
     [ ! -d /sys/module/$module ] || set -- "$@" $module
 done
 [ $# = 0 ] || rmmod "$@"

@@ -55,9 +55,8 @@ REFUSALS = [
     (["!no_such_event\n"], ENOENT, "no_such_event"),
     ([f"{OTHER},no_such_event,{TICK}\n"], ENOENT, "no_such_event"),
     ([f"{OTHER}\n", f"!{HIT}\n", "no_such_event\n"], ENOENT, "no_such_event"),
-    (["syscalls:sys_enter_openat\n"], EINVAL, "raw_syscalls:sys_enter"),
-    ([f"{SWITCH}/period=2/\n"], EINVAL, "/"),
-    (["cycles\n"], ENOENT, "use cpu-clock"),
+    (["sched/sched_switch\n"], EINVAL, "system:name"),
+    (["cycles:u\n"], ENOENT, "cpu-clock"),
     (["page-faults\n"], ENOENT, "use kprobe:handle_mm_fault"),
     (["uprobe:/bin/sh:main\n"], ENOENT, "no probes in user space"),
     (["!\n"], EINVAL, ""),
@@ -143,7 +142,7 @@ def test_available_events_has_every_tracepoint_that_tracefs_has(tap):
         cat {TRACING}/available_events; next
         rmmod fixture; cat $T/available_events"""))
     assert len(ours) == len(set(ours))
-    assert {name for name in ours if ":" in name} == {
+    assert {name for name in ours if ":" in name and not name.startswith("syscalls:")} == {
         name for name in theirs if not name.startswith("syscalls:")} - hazards(tap)
     assert set(ours) - set(before) == {HIT, OTHER, TICK}
     assert gone == before

@@ -29,6 +29,14 @@ ANSWERS = {
     "Why does this thread wait?": (r"off-cpu", r"\bdo_nanosleep\b"),
     "Who calls this function?": (r"\bext4_sync_file\b(.*\n){1,3}.*\b\w*(do|sys)_fsync\b",),
     "Who causes this event?": (r"\Ablock:", r"\bmyapp\b", r"\bext4_sync_file\b"),
+    "Who sent SIGKILL?": (r"\tint sig\n", r"signal_generate: sig=9 .* comm=victim .*(\n\t.*)+kill"),
+    "Which files does it fail to open?": (r"\breload\b(.*\n)+\tfilename=myapp.conf\n",),
+    "Who writes to the flash?": (r"block_rq_issue: \d+ samples, weight \d{5}", r"\tdev=\d+\n",
+                                 r"(?s)writeback_dirty_folio: .*\bsave\b"),
+    "Which calls are slow, or fail?": (
+        r"sys_exit_fsync: fd=\d+ ret=0 duration_us=\d{5}", r"kretprobe:ext4_sync_file\n",
+        r"myapp .* ret=-2 .*(\n\t.*)+ reload\+"),
+    "Who keeps interrupts off?": (r"\bfixture_irqs_off\b",),
     GLITCH: (r"(?s)myapp [^\n]* sched:sched_switch:.*myapp [^\n]* signal:signal_deliver:",),
     "What if no event marks the glitch?": (r"myapp .* cpu-clock:\n.*" + COMPUTING,),
     "Where does the CPU go over hours?": (COMPUTING,),
@@ -56,8 +64,24 @@ spawn crash
 """
 
 
+def repeatedly(setup, command):
+    return f"{setup}\ntrouble() {{ while :; do {command}; usleep 200000; done; }}\nspawn trouble"
+
+
+# What else goes on while a section's commands run.
+TROUBLE = {
+    GLITCH: CRASH,
+    "Who sent SIGKILL?": repeatedly(
+        "", "sh -c 'printf victim >/proc/self/comm; kill -KILL $$' 2>/dev/null || :"),
+    "Which calls are slow, or fail?": repeatedly(
+        "insmod /root/driver.ko; io 0 20 0 x", "sync /sys/kernel/debug/driver/io"),
+    "Who keeps interrupts off?": repeatedly(
+        "insmod /root/fixture.ko", "echo 8 >/sys/kernel/debug/fixture/irqs_off"),
+}
+
+
 def case(heading):
-    config = "CONFIG_KPROBES" if "kprobe:" in " ".join(SECTIONS[heading]) else ()
+    config = "CONFIG_KPROBES" if "probe:" in " ".join(SECTIONS[heading]) else ()
     return pytest.param(heading, id="-".join(re.findall(r"\w+", heading)),
                         marks=pytest.mark.needs(arch="arm", config=config))
 
@@ -81,7 +105,7 @@ def test_commands_answer_the_question(tap, programs, report, tmp_path, heading):
     tap.run("cat >/tmp/rounds; chmod +x /tmp/rounds", stdin=ROUNDS.encode())
     tap.run(f"{INSTALL}mkdir {HOME}; cd {HOME}; spawn {myapp}\n"
             "until [ -s state ]; do usleep 10000; done\n"
-            + (CRASH if heading == GLITCH else "")
+            + TROUBLE.get(heading, "") + "\n"
             + ("ln -s /root/stacktap.ko" if "insmod" in SECTIONS[heading][0] else ""))
 
     desk = Desk(tap.guest, tmp_path, PATH=f"{report.program.parent}:{os.environ['PATH']}")

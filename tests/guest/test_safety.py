@@ -44,7 +44,8 @@ def errors(line):
 @pytest.mark.needs(config="CONFIG_FAILSLAB")
 @pytest.mark.parametrize("name, old, new", [
     ("events", "", f"cpu-clock\noff-cpu\n{HIT}\nkprobe:vfs_write\n"), ("pids", "*\n", "1\n"),
-    ("mode", "stream\n", "count\n")], ids=["events", "pids", "mode"])
+    ("events", "", "cpu-clock/key=CPU/\nkprobe:vfs_write/filter=arg3>1/\n"),
+    ("mode", "stream\n", "count\n")], ids=["events", "pids", "terms", "mode"])
 @pytest.mark.nightly
 def test_a_setting_that_finds_no_memory_leaves_the_old_one(tap, name, old, new):
     tap.load(buffer_kb=16, **({} if name == "events" else {"events": HIT}))

@@ -32,11 +32,14 @@ def test_the_selftest_walks_to_a_root_in_each_context(tap):
 
 @pytest.mark.slow
 @pytest.mark.needs(config="CONFIG_KRETPROBES")
-def test_the_selftest_fails_under_a_kretprobe_and_says_so(tap):
+def test_under_a_kretprobe_the_selftest_passes_or_says_why_it_cannot(tap):
     lines = selftest(tap, f"""
         echo 'echo 0 >{TRACING}/events/enable; : >{TRACING}/kprobe_events' >/tmp/undo
         echo r:hook seq_read >{TRACING}/kprobe_events
         echo 1 >{TRACING}/events/kprobes/hook/enable""")
+    if not tap.guest.kernel.release.startswith("5.10."):
+        assert lines["task"].startswith("ok, ") and lines["result"] == "ok"
+        return
     assert re.fullmatch(r"FAIL, got selftest_inner .*\[stopped:trampoline\]; turn off kretprobes.*",
                         lines["task"])
     assert lines["result"] == "FAIL"

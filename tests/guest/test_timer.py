@@ -16,6 +16,7 @@ from samples import KERNEL, MARKERS, delivered, parse
 from stacks import WrongFrame, assert_sound, assert_whole, is_entry, is_exception
 from tap import Tap, insmod, writes
 from test_census import WORK, figure
+from views import without
 
 pytestmark = pytest.mark.traceless
 
@@ -39,6 +40,19 @@ def test_three_parts_in_one_function_and_one_in_another_give_three_to_one(
         if names[0] == "burn":
             assert_chain(names, *names[:2], "share_out", *BASE)
     assert {(sample.weight, sample.cpu) for sample in samples if not sample.frames} == {(1, 0)}
+
+
+@pytest.mark.icount
+def test_a_late_tick_finds_the_driver_that_kept_interrupts_off(tap):
+    samples = tap.sample("cpu-clock/filter=late_us>1000,weight=late_us,period=1000000/", """
+        printf caller >/proc/$$/comm
+        for _ in 1 2 3; do echo 8 >/sys/kernel/debug/fixture/irqs_off; usleep 20000; done
+        printf sh >/proc/$$/comm""", comm="caller")
+    assert_whole(tap.guest, samples)
+    # 64-bit PowerPC replays the tick from the function that turns interrupts on.
+    assert [without(r"\w*replay_soft\w+|arch_local_irq_restore", sample.names)[0]
+            for sample in samples] == ["fixture_irqs_off"] * 3
+    assert all(7000 <= sample.weight <= 8010 for sample in samples)
 
 
 def test_a_spinning_leaf_and_its_parent_have_their_true_callers(tap, programs):

@@ -24,6 +24,12 @@ static FRAME void save(int fd)
 		err(1, "cannot write");
 }
 
+/* There is no such file. */
+static FRAME void reload(void)
+{
+	close(open("myapp.conf", O_RDONLY));
+}
+
 static FRAME void rest(void)
 {
 	usleep(20000);
@@ -36,6 +42,7 @@ int main(void)
 	for (;;) {
 		compute();
 		save(fd);
+		reload();
 		rest();
 	}
 }

@@ -85,6 +85,9 @@ class Bench:
         yield Row("kernel and user stack", self.cost(Stacktap(USER)), user | both)
         yield Row("registers and stack dump", self.cost(Stacktap(DUMP), hits=FEW_HITS),
                   {"perf": self.cost(Perf("--call-graph dwarf"), hits=FEW_HITS)})
+        # ftrace and perf record an event's fields whether they are asked to or not.
+        yield Row("fields and kernel stack", self.cost(Stacktap({}), events=f"{EVENT}/fields/"),
+                  ftrace | kernel)
         yield Row("count mode, kernel", self.counted({}), sums)
         yield Row("count mode, kernel and user", self.counted(USER), both)
 
@@ -146,6 +149,10 @@ class Bench:
         for name, value in {"pids": 2, "tids": 2, "comm": "nobody", "cpus": 1}.items():
             yield Row(f"turned away by {name}, over an empty probe",
                       self.cost(Stacktap({name: value}), samples=False) - empty)
+        yield Row("turned away by a filter term, over an empty probe", self.cost(
+            Stacktap({}), events=f"{EVENT}/filter=sig==9/", samples=False) - empty)
+        yield Row("another system call's named event", self.cost(
+            Stacktap({}), events="syscalls:sys_enter_chroot", samples=False))
         yield Row("loaded, with no event", self.cost(Stacktap({}), events="", samples=False))
 
     def scaled(self) -> Iterator[Row]:
