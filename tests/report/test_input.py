@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from capture_writer import FIXED_FIELDS, KERNEL, USER, Capture, stacks
+from capture_writer import FIXED_FIELDS, RAW, KERNEL, USER, Capture, stacks
 from lab.report import build_report
 
 pytestmark = pytest.mark.xdist_group("report")
@@ -66,12 +66,23 @@ def sample_with(capture, tail):
     capture.record(9, struct.pack("<6Q", 1, 0, 0, 0, 0, 1) + struct.pack(f"<{len(tail)}Q", *tail))
 
 
+@pytest.mark.parametrize("raw", [b" a=1\n\tb=2\0\0\0", b" a=\x1b[2J\0\0\0\0\0", b" never=ended"])
+def test_raw_data_that_is_not_fields_as_text_is_damage(report, raw):
+    capture = small()
+    capture.event(2, "sys:other", fields=FIXED_FIELDS | RAW)
+    for text in (b" a=1 b=\\x20\0", raw):
+        capture.record(9, struct.pack("<7QI", 2, 0, 7 << 32 | 7, 0, 0, 1, 0, len(text)) + text)
+    done = report("--script", "-", stdin=bytes(capture), check=False)
+    assert done.returncode == 1 and "not its fields as text" in done.stderr
+    assert done.stdout.endswith("sys:other: a=1 b=\\x20\n\n")
+
+
 @pytest.mark.parametrize("damage, cause", [
     (lambda c: c.data.extend(struct.pack("<IHH", 9, 0, 0)), "smaller than its header"),
     (lambda c: c.record(999, b""), "no known type"),
     (lambda c: c.record(9, struct.pack("<Q", 5)), "not announced"),
     (lambda c: c.record(3, bytes(8) + b"no end.."), "no end"),
-    (lambda c: c.event(2, "other", fields=FIXED_FIELDS | 1 << 10), "stacktap's fields"),
+    (lambda c: c.event(2, "other", fields=FIXED_FIELDS | 1 << 11), "stacktap's fields"),
     (lambda c: c.mmap("/a", 2**64 - 1, 2), "ends before it starts"),
     (lambda c: c.mmap("/a", 0, 1, build_id=bytes(21)), "build id is too long"),
     (lambda c: sample_with(c, [2**61]), "too short"),
