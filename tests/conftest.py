@@ -85,7 +85,8 @@ def applies(item):
         return False
     nightly = item.get_closest_marker("nightly")
     has_time = any(map(item.config.getoption, ("nightly", "thorough", "soak_minutes")))
-    if nightly and not has_time and provides(target, config=nightly.kwargs.get("on", ())):
+    if (nightly and not has_time and provides(target, config=nightly.kwargs.get("on", ()))
+            and target.name not in as_tuple(nightly.kwargs.get("but", ()))):
         return False
     slow = item.get_closest_marker("slow") or item.get_closest_marker("icount")
     if item.get_closest_marker("portable") and not (

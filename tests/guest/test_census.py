@@ -29,6 +29,7 @@ def figure(title, target, samples):
 
 @pytest.mark.needs(disk=True)
 @pytest.mark.parallel
+@pytest.mark.nightly(on="CONFIG_KASAN")
 def test_stacks_of_ten_event_families_reach_their_roots(tap, record_property):
     """The work goes on until there are enough stacks, whatever they are like.
 

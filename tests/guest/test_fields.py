@@ -131,7 +131,7 @@ MOVING = {"now", "jiffies", "age", "dirtied_when"}
 
 
 @pytest.mark.slow(also="CONFIG_KASAN")
-@pytest.mark.nightly(on="CONFIG_KASAN")
+@pytest.mark.nightly(but="ppc64le-6.12")
 @pytest.mark.needs(disk=True)
 def test_the_values_of_every_tracepoint_are_those_of_tracefs(tap, record_property):
     order = "big" if tap.guest.config("CONFIG_CPU_BIG_ENDIAN") else "little"

@@ -110,6 +110,7 @@ def test_stopping_or_clearing_one_instance_leaves_the_others(tap):
 
 @pytest.mark.needs(config="CONFIG_KPROBES")
 @pytest.mark.parallel
+@pytest.mark.nightly(but="arm64-debug")
 def test_eight_instances_count_exactly_while_others_come_and_go(tap):
     rounds, each_round = 10, 40
     churn = make("$1", events=f"{HIT},cpu-clock,off-cpu", buffer_kb=16, pids=1)

@@ -124,6 +124,7 @@ def test_calls_past_the_room_of_a_return_probe_are_counted_as_lost(tap, programs
 
 
 @pytest.mark.slow
+@pytest.mark.nightly(but="ppc64le-6.12")
 def test_functions_are_listed_with_their_fields_and_each_can_be_probed(tap):
     listed, verbose = tap.texts(f"""
         insmod driver.ko; {insmod(enable=0)}

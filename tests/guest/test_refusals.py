@@ -39,6 +39,7 @@ def test_an_old_kernel_gets_one_error(built, tmp_path):
     assert "stacktap needs Linux 5.10 or later" in complaint
 
 
+@pytest.mark.nightly
 def test_under_control_flow_integrity_no_probe_is_attached(tap, built):
     tree = build.directory(f"{built.target.name}-cfi")
     with cache.locked(tree):

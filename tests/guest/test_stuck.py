@@ -33,6 +33,7 @@ def test_a_flight_recording_is_saved_while_a_driver_spins_with_preemption_off(ta
 
 @pytest.mark.slow(also=("CONFIG_KASAN", "CONFIG_PREEMPT_RT"))
 @pytest.mark.parametrize("mode", ["flight", "count"])
+@pytest.mark.nightly(on="CONFIG_KASAN")
 def test_a_cpu_that_does_not_answer_is_named_and_its_samples_are_read(tap, mode):
     """The shell uses only its built-in commands meanwhile, since a fork may need that CPU.
 

@@ -78,6 +78,7 @@ def calls_in(target, sample):
 
 @pytest.mark.needs(disk=True)
 @pytest.mark.parallel
+@pytest.mark.nightly(on="CONFIG_KASAN")
 def test_the_timers_stacks_are_whole_and_disassembly_bears_them_out(tap, record_property):
     """A timer lands in prologues, epilogues and assembly, where no tracepoint stands."""
     samples = tap.sample("cpu-clock", f"{WORK}\nuntil_hits 2500 work", frequency=1000,
@@ -117,6 +118,7 @@ def test_a_stray_frame_pointer_keeps_the_pc_and_ends_in_a_marker(tap):
 
 @pytest.mark.slow
 @pytest.mark.needs(cpus=2, config="CONFIG_HOTPLUG_CPU")
+@pytest.mark.nightly(but="arm64-6.12")
 def test_a_cpu_is_sampled_whenever_it_is_online_and_no_timer_is_doubled(tap):
     """With cpus at 1, a round ends only once that CPU has been hit."""
     entries, _ = tap.record(f"""

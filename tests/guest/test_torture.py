@@ -46,7 +46,7 @@ def decode(tap, report, mode):
     return len(samples) + len(sums)
 
 
-@pytest.mark.nightly(on="CONFIG_KASAN")
+@pytest.mark.nightly(but=("arm-6.12", "ppc64le-6.12"))
 def test_everything_at_once_is_counted_and_decodes(tap, report, soak_seconds, record_property):
     kprobe = "kprobe:vfs_read" if tap.guest.config("CONFIG_KPROBES") else "cpu-clock"
     jobs = "processes disk memory modules settings settings readers"
@@ -82,6 +82,7 @@ def test_everything_at_once_is_counted_and_decodes(tap, report, soak_seconds, re
     assert tap.leaks() == ""
 
 
+@pytest.mark.nightly(on="CONFIG_KASAN")
 def test_the_module_comes_and_goes_under_load_and_under_its_readers(tap, soak_seconds):
     """A reader that is blocked keeps the module in, and one that is killed lets it go."""
     rounds = 200 if soak_seconds else 4

@@ -9,7 +9,8 @@ import pytest
 from lab.census import stale, survey, table, tally
 from lab.census.judge import judge, locate
 
-pytestmark = [pytest.mark.slow, pytest.mark.needs(arch=("arm", "arm64", "powerpc"), traces=True)]
+pytestmark = [pytest.mark.slow, pytest.mark.needs(arch=("arm", "arm64", "powerpc"), traces=True),
+              pytest.mark.nightly(but="arm-6.12")]
 
 LEAST_STACKS = 500
 LEAST_REACHED = 0.95
