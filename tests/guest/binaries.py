@@ -94,7 +94,8 @@ class Binary:
         sections = STUB_SECTION.findall(self._ask("readelf", "--wide", "--sections"))
         stubs = [range(int(start, 16), int(start, 16) + int(size, 16)) for start, size in sections]
         if self.machine in (PPC, PPC64):
-            rows = [line.split() for line in self._ask("nm", "-n", "--defined-only").splitlines()]
+            listing = self._ask("nm", "-n", "--defined-only", "--synthetic")
+            rows = [line.split() for line in listing.splitlines()]
             stubs += [range(int(row[0], 16), int(after[0], 16))
                       for row, after in zip(rows, rows[1:]) if STUB_SYMBOL.fullmatch(row[2])]
         return stubs

@@ -92,7 +92,11 @@ def test_stacks_are_whole_through_our_trampolines_and_other_peoples(tap):
     samples = tap.sample(HIT, f"""
         {work}
         echo 'echo 0 >{TRACING}/events/enable; : >{TRACING}/kprobe_events' >/tmp/undo
-        for name in vfs_write fixture_middle; do echo r:$name $name >>{TRACING}/kprobe_events; done
+        for name in vfs_write fixture_middle; do
+            # Where functions have descriptors, tracefs wants the dot before the name.
+            echo r:$name $(grep -o " \\.$name\\b" /proc/kallsyms || echo $name) \\
+                >>{TRACING}/kprobe_events
+        done
         echo 1 >{TRACING}/events/kprobes/enable
         echo {" ".join(f"kretprobe:{name}" for name in hooked)} >>$T/events
         {work}""")
