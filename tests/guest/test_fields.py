@@ -140,7 +140,8 @@ def test_the_values_of_every_tracepoint_are_those_of_tracefs(tap, record_propert
         {tap.select_many("*/fields/")}
         cd {TRACING}; echo 0 >tracing_on
         echo 'cd {TRACING}; echo >set_event; echo >set_event_pid; echo 0 >options/event-fork
-              echo 1 >tracing_on; echo 4 >buffer_size_kb' >>/tmp/undo
+              echo 1 >tracing_on; echo 1 >options/overwrite; echo 4 >buffer_size_kb' >>/tmp/undo
+        echo 0 >options/overwrite   # lockdep's events fill both buffers, and ours keeps the oldest
         echo 32768 >buffer_size_kb; echo 1 >options/event-fork; echo '*:*' >set_event
         (read -r self _ </proc/self/stat; echo $self >set_event_pid; echo $self >$T/pids
          echo 1 >tracing_on; echo 1 >$T/enable; work; echo 0 >$T/enable; echo 0 >tracing_on)
