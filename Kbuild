@@ -15,7 +15,8 @@ include $(src)/arch/$(SRCARCH)/Kbuild
 endif
 
 stacktap-y := module/main.o
-stacktap-y += $(addprefix module/lib/,buf.o context.o errmsg.o returns.o ring.o sync.o)
+stacktap-y += $(addprefix module/lib/,buf.o context.o errmsg.o reserved.o returns.o ring.o sync.o)
+stacktap-y += module/lib/table.o
 stacktap-$(CONFIG_TRACEPOINTS) += module/lib/hook.o
 stacktap-y += $(addprefix arch/$(SRCARCH)/,$(arch-objs))
 stacktap-y += $(addprefix module/unwind/,flow.o learn.o ranges.o roots.o rule.o search.o state.o)
@@ -27,8 +28,10 @@ stacktap-y += $(addprefix module/core/,apply.o buffers.o event.o filter.o instan
 stacktap-y += $(addprefix module/core/,probe.o reader.o sample_user.o sampler.o selection.o)
 stacktap-y += $(addprefix module/core/,stack.o stats.o throttle.o wake.o)
 stacktap-y += $(addprefix module/core/,description.o expr.o field.o scanner.o terms.o values.o)
-stacktap-y += $(addprefix module/source/,counter.o offcpu.o timer.o kprobe/kprobe.o kprobe/kretprobe.o)
-stacktap-y += $(addprefix module/source/,syscall/syscall.o tracepoint/tracepoint.o)
+stacktap-y += $(addprefix module/core/,crash.o live.o persist.o render.o threads.o ticker.o)
+stacktap-y += $(addprefix module/source/,counter.o kmem.o offcpu.o timer.o)
+stacktap-y += $(addprefix module/source/,kprobe/kprobe.o kprobe/kretprobe.o)
+stacktap-y += $(addprefix module/source/,sched/rundelay.o sched/waker.o syscall/syscall.o tracepoint/tracepoint.o)
 stacktap-$(CONFIG_KPROBES) += module/source/kprobe/function.o
 stacktap-$(CONFIG_TRACEPOINTS) += $(addprefix module/source/syscall/,active.o args.o calls.o signatures.o)
 stacktap-$(CONFIG_EVENT_TRACING) += $(addprefix module/source/tracepoint/,fields.o recorder.o systems.o)

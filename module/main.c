@@ -7,6 +7,10 @@
 #include "lib/sync.h"
 #include "ksym/ksym.h"
 #include "core/description.h"
+#include "core/persist.h"
+#include "core/render.h"
+#include "core/ticker.h"
+#include "format/formats.h"
 #include "source/sources.h"
 #include "debugfs/debugfs.h"
 
@@ -14,6 +18,9 @@
 static const struct st_source *const sources[] = {
 	&st_timer_source,
 	&st_offcpu_source,
+	&st_rundelay_source,
+	&st_waker_source,
+	&st_kmem_source,
 	&st_kprobe_source,
 	&st_kretprobe_source,
 	&st_syscall_source,
@@ -31,9 +38,16 @@ static int __init stacktap_init(void)
 		return err;
 	st_returns_init();
 	st_user_init();
-	err = st_instances_init();
+	st_render_format = &st_text_format;
+	err = st_persist_init();
 	if (err)
 		goto exit_arch;
+	err = st_tickers_init();
+	if (err)
+		goto exit_persist;
+	err = st_instances_init();
+	if (err)
+		goto exit_tickers;
 	err = st_events_init(sources);
 	if (err)
 		goto exit_instances;
@@ -48,6 +62,10 @@ exit_instances:
 	st_ksym_exit();
 	st_user_exit();
 	st_sync_exit();
+exit_tickers:
+	st_tickers_exit();
+exit_persist:
+	st_persist_exit();
 exit_arch:
 	st_arch_exit();
 	return err;
@@ -63,6 +81,8 @@ static void __exit stacktap_exit(void)
 	st_ksym_exit();
 	st_user_exit();
 	st_sync_exit();
+	st_tickers_exit();
+	st_persist_exit();
 	st_arch_exit();
 }
 module_exit(stacktap_exit);

@@ -27,9 +27,10 @@ static inline unsigned long st_user_sp(const struct pt_regs *regs)
 	return regs->ARM_sp;
 }
 
-static inline unsigned long st_user_thread_pointer(const struct pt_regs *regs)
+static inline unsigned long st_user_thread_pointer(struct task_struct *task,
+						   const struct pt_regs *regs)
 {
-	return current_thread_info()->tp_value[0];
+	return task_thread_info(task)->tp_value[0];
 }
 
 static inline const struct st_abi *st_user_abi(const struct pt_regs *regs)

@@ -72,6 +72,17 @@ enum st_end st_walk_interrupted(const struct pt_regs *regs, struct st_trace *tra
 	return st_walk_entry(&at, trace);
 }
 
+enum st_end st_walk_switched(const struct task_struct *task, struct st_trace *trace)
+{
+	unsigned long low = (unsigned long)task_stack_page(task);
+	struct st_stacks stacks;
+
+	st_stacks_init(&stacks);
+	st_stacks_add(&stacks, low, low + THREAD_SIZE);
+	st_trace_add(trace, thread_saved_pc(task));
+	return st_walk_records(&layout, &stacks, thread_saved_fp(task), trace);
+}
+
 void st_read_entry(const struct pt_regs *regs, struct st_stopped *entry,
 		   unsigned long args[ST_KERNEL_ARGS])
 {

@@ -25,9 +25,12 @@ static inline unsigned long st_user_sp(const struct pt_regs *regs)
 	return st_user_is_32bit(regs) ? (u32)regs->compat_sp : regs->sp;
 }
 
-static inline unsigned long st_user_thread_pointer(const struct pt_regs *regs)
+static inline unsigned long st_user_thread_pointer(struct task_struct *task,
+						   const struct pt_regs *regs)
 {
-	return st_user_is_32bit(regs) ? current->thread.uw.tp_value : read_sysreg(tpidr_el0);
+	if (task == current && !st_user_is_32bit(regs))
+		return read_sysreg(tpidr_el0);
+	return task->thread.uw.tp_value;
 }
 
 static inline const struct st_abi *st_user_abi(const struct pt_regs *regs)

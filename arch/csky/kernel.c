@@ -5,6 +5,7 @@
 #include <linux/kprobes.h>
 #include <linux/mm.h>
 #include <linux/sched/task_stack.h>
+#include <abi/switch_context.h>
 #include <asm/traps.h>
 #include <stacktap/arch.h>
 #include <stacktap/memory.h>
@@ -100,6 +101,27 @@ enum st_end st_walk_entry(const struct st_stopped *entry, struct st_trace *trace
 	if (IS_ENABLED(CONFIG_FRAME_POINTER) && stack.low - task < THREAD_SIZE)
 		return st_walk_from_entry(&text, stack, !current->pid, entry, trace);
 	return stop_at(entry->pc, trace);
+}
+
+/* It is as if __switch_to() had just been entered, which has no frame to show. */
+enum st_end st_walk_switched(const struct task_struct *task, struct st_trace *trace)
+{
+	const struct switch_stack *saved = (void *)READ_ONCE(task->thread.sp);
+	unsigned long low = (unsigned long)task_stack_page(task), *first = trace->next;
+	struct st_range stack = { low, low + THREAD_SIZE };
+	struct st_stopped entry = {};
+	enum st_end end;
+
+	if (!IS_ENABLED(CONFIG_FRAME_POINTER))
+		return ST_END_NO_INFO;
+	if (!st_range_holds(&stack, (unsigned long)saved, sizeof(*saved)))
+		return ST_END_BOUNDS;
+	stack.low = (unsigned long)(saved + 1);
+	entry.lr = saved->r15;
+	entry.fp = saved->r8;
+	end = st_walk_from_entry(&text, stack, false, &entry, trace);
+	st_trace_drop(trace, first);
+	return end;
 }
 
 /* The kernel's registers are saved right below its SP. */

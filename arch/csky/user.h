@@ -22,7 +22,8 @@ static inline unsigned long st_user_sp(const struct pt_regs *regs)
 	return regs->usp;
 }
 
-static inline unsigned long st_user_thread_pointer(const struct pt_regs *regs)
+static inline unsigned long st_user_thread_pointer(struct task_struct *task,
+						   const struct pt_regs *regs)
 {
 	return regs->tls;
 }

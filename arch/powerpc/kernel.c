@@ -108,6 +108,19 @@ void st_read_entry(const struct pt_regs *regs, struct st_stopped *entry,
 	memcpy(args, &regs->gpr[3], ST_KERNEL_ARGS * sizeof(*args));
 }
 
+/* _switch() has a frame of its own, and has saved its return address as any function does. */
+enum st_end st_walk_switched(const struct task_struct *task, struct st_trace *trace)
+{
+	unsigned long sp = READ_ONCE(task->thread.ksp);
+	struct st_stacks stacks;
+
+	st_stacks_init(&stacks);
+	add_stack(&stacks, (unsigned long)task_stack_page(task));
+	if (!IS_ALIGNED(sp, 2 * layout.word) || !st_range_holds(stacks.range, sp, layout.regs_end))
+		return ST_END_BOUNDS;
+	return st_walk_frames(&layout, &stacks, sp, trace);
+}
+
 enum st_end st_walk_entry(const struct st_stopped *entry, struct st_trace *trace)
 {
 	struct st_stacks stacks;

@@ -22,7 +22,11 @@
 
 static inline bool st_user_is_32bit(const struct pt_regs *regs)
 {
-	return is_32bit_task();
+#ifdef CONFIG_PPC64
+	return !(regs->msr & MSR_64BIT);
+#else
+	return true;
+#endif
 }
 
 static inline unsigned long st_user_word(const struct pt_regs *regs, unsigned long value)
@@ -40,7 +44,8 @@ static inline unsigned long st_user_sp(const struct pt_regs *regs)
 	return st_user_word(regs, regs->gpr[1]);
 }
 
-static inline unsigned long st_user_thread_pointer(const struct pt_regs *regs)
+static inline unsigned long st_user_thread_pointer(struct task_struct *task,
+						   const struct pt_regs *regs)
 {
 	return st_user_word(regs, regs->gpr[st_user_is_32bit(regs) ? 2 : 13] - ST_TLS_BIAS);
 }

@@ -33,6 +33,12 @@ enum st_end st_walk_interrupted(const struct pt_regs *regs, struct st_trace *tra
 /* Likewise from a function's entry.  The function may have run since, but not its caller. */
 enum st_end st_walk_entry(const struct st_stopped *entry, struct st_trace *trace);
 
+/*
+ * Likewise for another task, from the switch that took it off its CPU.  Its stack stays
+ * allocated, but if the task runs meanwhile, it may hold anything.
+ */
+enum st_end st_walk_switched(const struct task_struct *task, struct st_trace *trace);
+
 #define ST_KERNEL_ARGS	6
 
 /* Get those registers, and the function's first words of arguments, under a kprobe. */

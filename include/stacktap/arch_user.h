@@ -2,8 +2,8 @@
 /*
  * The user half of the contract that each folder of arch/ fulfils.
  *
- * All of it speaks of the current task, which has a user side, and @regs is its
- * task_pt_regs().  Any context.  Interrupts are masked and page faults disabled.
+ * All of it speaks of a task whose address space is the current one, and @regs is
+ * its task_pt_regs().  Any context.  Interrupts are masked and page faults disabled.
  */
 #ifndef STACKTAP_ARCH_USER_H
 #define STACKTAP_ARCH_USER_H
@@ -19,7 +19,8 @@
  *	bool st_user_is_32bit(const struct pt_regs *regs);
  *	unsigned long st_user_pc(const struct pt_regs *regs);	without a Thumb bit
  *	unsigned long st_user_sp(const struct pt_regs *regs);
- *	unsigned long st_user_thread_pointer(const struct pt_regs *regs);
+ *	unsigned long st_user_thread_pointer(struct task_struct *task,
+ *					     const struct pt_regs *regs);
  *
  * these for the unwinder, whose registers may be put in @room, of ST_USER_REGS words:
  *

@@ -24,8 +24,13 @@
 #include <linux/module.h>
 #include <linux/timer.h>
 #include <linux/trace.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <stacktap/walk.h>
+
+#if !ST_KERNEL_BEFORE(5, 14)
+#include <linux/panic_notifier.h>
+#endif
 
 /* Stable kernels have gained both of these, so they go by names of our own. */
 #if ST_KERNEL_BEFORE(6, 2)
@@ -86,12 +91,44 @@ static inline void st_irq_work_init(struct irq_work *work, void (*func)(struct i
 #define st_switch_probe(name, ...)	name(__VA_ARGS__, unsigned int prev_state)
 #endif
 
+/* The bytes that were asked for, from the arguments of the tracepoint kmalloc. */
+static inline size_t st_kmalloc_size(unsigned long third, unsigned long fourth)
+{
+	return !ST_KERNEL_BEFORE(6, 0) && ST_KERNEL_BEFORE(6, 1) ? fourth : third;
+}
+
+/* The same for kmem_cache_alloc. */
+static inline size_t st_cache_alloc_size(unsigned long third, unsigned long fourth)
+{
+	return ST_KERNEL_BEFORE(6, 1) ? st_kmalloc_size(third, fourth) :
+					kmem_cache_size((struct kmem_cache *)third);
+}
+
+/* kfree_rcu() then frees singly or into sheaves, with no tracepoint and no call in bulk. */
+#define ST_HIDES_KFREE_RCU		(!ST_KERNEL_BEFORE(6, 18) || \
+	(!ST_KERNEL_BEFORE(6, 15) && !IS_ENABLED(CONFIG_KVFREE_RCU_BATCHED)))
+
+#if ST_KERNEL_BEFORE(6, 12)
+#define st_find_reserve_mem(name, start, size)	false
+#else
+#define st_find_reserve_mem		reserve_mem_find_by_name
+#endif
+
 static inline unsigned int st_task_state(const struct task_struct *task)
 {
 #ifdef task_is_running
 	return READ_ONCE(task->__state);
 #else
 	return READ_ONCE(task->state);
+#endif
+}
+
+static inline bool st_task_on_cpu(const struct task_struct *task)
+{
+#ifdef CONFIG_SMP
+	return READ_ONCE(task->on_cpu);
+#else
+	return task == current;
 #endif
 }
 
@@ -223,21 +260,21 @@ static inline struct st_range st_module_text(const struct module *mod, bool init
 #if defined(CONFIG_KRETPROBE_ON_RETHOOK)
 #define ST_HAS_HOOKED_RETURNS		true
 #define ST_RETURN_TRAMPOLINE		"arch_rethook_trampoline"
-#define st_first_hooked_return()	(current->rethooks.first)
+#define st_first_hooked_return(task)	((task)->rethooks.first)
 #define st_hooked_return(node)		(container_of(node, struct rethook_node, llist)->ret_addr)
 #define st_kretprobe_node(instance)	(&(instance)->node.llist)
 #elif defined(CONFIG_KRETPROBES) && !ST_KERNEL_BEFORE(5, 11)
 #define ST_HAS_HOOKED_RETURNS		true
 #define ST_RETURN_TRAMPOLINE \
 	(ST_KERNEL_BEFORE(5, 16) ? "kretprobe_trampoline" : "__kretprobe_trampoline")
-#define st_first_hooked_return()	(current->kretprobe_instances.first)
+#define st_first_hooked_return(task)	((task)->kretprobe_instances.first)
 #define st_hooked_return(node) \
 	((unsigned long)container_of(node, struct kretprobe_instance, llist)->ret_addr)
 #define st_kretprobe_node(instance)	(&(instance)->llist)
 #else
 #define ST_HAS_HOOKED_RETURNS		false
 #define ST_RETURN_TRAMPOLINE		NULL
-#define st_first_hooked_return()	NULL
+#define st_first_hooked_return(task)	NULL
 #define st_hooked_return(node)		0
 #define st_kretprobe_node(instance)	NULL
 #endif

@@ -41,10 +41,13 @@ static inline unsigned long st_frame_site(unsigned long frame)
 /* The most frames of one stack that a sample can hold. */
 #define ST_MAX_DEPTH	512
 
+struct task_struct;
+
 /* Room for frames, which are added innermost first. */
 struct st_trace {
 	unsigned long *next;
 	unsigned long *end;
+	const struct task_struct *task;	/* whose kernel stack it is */
 	unsigned long *first_hooked;	/* the first frame that a kretprobe had replaced; or NULL */
 	unsigned long returns;		/* how many of those there have been */
 };
@@ -55,6 +58,15 @@ static __always_inline bool st_trace_add(struct st_trace *trace, unsigned long f
 		return false;
 	*trace->next++ = frame;
 	return true;
+}
+
+/* Take the frame at @first out again. */
+static inline void st_trace_drop(struct st_trace *trace, unsigned long *first)
+{
+	for (trace->next--; first != trace->next; first++)
+		first[0] = first[1];
+	if (trace->first_hooked)
+		trace->first_hooked--;
 }
 
 /* The registers of kernel code that is about to run the instruction at @pc. */

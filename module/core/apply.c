@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Putting settings in force, all of them or none. */
 #include <linux/sizes.h>
+#include "crash.h"
 #include "instance.h"
 #include "probe.h"
 #include "reader.h"
@@ -56,6 +57,9 @@ static int prepare(struct st_instance *instance, const struct st_settings *next,
 	if (err)
 		return err;
 	err = st_filter_update(&instance->filter, next, msg);
+	if (err)
+		return err;
+	err = st_crash_update(instance, next->crash_dump, msg);
 	if (err)
 		return err;
 	return st_update_probes(instance, next, msg);

@@ -120,6 +120,7 @@ static void free_buffers(struct st_buffers *buffers)
 		vfree(buffers->memory[cpu]);
 	if (buffers->state)
 		buffers->mode->destroy(buffers->state);
+	st_table_destroy(&buffers->objects.table);
 	atomic_long_sub(buffers->kb, &total_kb);
 	kfree(buffers);
 }
@@ -253,10 +254,12 @@ static void drop_samples(struct st_cpu *cpu)
 
 void st_buffers_clear(struct st_instance *instance)
 {
-	const struct st_buffers *buffers = instance->buffers;
+	struct st_buffers *buffers = instance->buffers;
 	unsigned int cpu;
 
 	lockdep_assert_held(&instance->lock);
+	if (buffers)
+		st_objects_drop(&buffers->objects, NULL);
 	for_each_possible_cpu(cpu)
 		if (!st_sample_is_stuck(instance, cpu))
 			drop_samples(per_cpu_ptr(instance->cpus, cpu));

@@ -6,6 +6,7 @@
 #include <linux/sizes.h>
 #include <asm/local.h>
 #include "dedup.h"
+#include "live.h"
 #include "settings.h"
 #include "stats.h"
 
@@ -27,6 +28,7 @@ struct st_buffers {
 	const struct st_mode *mode;
 	unsigned int kb;
 	void *state;		/* the mode's own; or NULL */
+	struct st_objects objects;
 	void *memory[];		/* for each CPU: its dedup table if it has one, then its ring */
 };
 

@@ -54,9 +54,11 @@ static __always_inline bool st_samples_equal(const struct st_sample *sample,
 	return true;
 }
 
-/* Add @sample to an equal record.  If there is none, the caller commits it to @ring. */
-static __always_inline bool st_dedup_merge(struct st_dedup *dedup, const struct st_ring *ring,
-					   struct st_sample *sample, const unsigned long *end)
+/* Add @sample to an equal record, and return that.  With none, the caller commits it to @ring. */
+static __always_inline struct st_sample *st_dedup_merge(struct st_dedup *dedup,
+							const struct st_ring *ring,
+							struct st_sample *sample,
+							const unsigned long *end)
 {
 	u32 slot = st_dedup_slot(sample, end), round = READ_ONCE(dedup->round);
 	struct st_sample *old = (void *)ring->data + dedup->slots[slot].offset;
@@ -64,12 +66,12 @@ static __always_inline bool st_dedup_merge(struct st_dedup *dedup, const struct 
 	if (dedup->slots[slot].round == round && st_samples_equal(sample, end, old)) {
 		old->weight += sample->weight;
 		old->hits++;
-		return true;
+		return old;
 	}
 	dedup->slots[slot].round = round;
 	dedup->slots[slot].offset = ring->head;
 	sample->hits = 1;
-	return false;
+	return NULL;
 }
 
 #endif

@@ -43,7 +43,7 @@ static bool comm_passes(struct st_filter *filter)
 	return matched;
 }
 
-/* Preemption is off, so no ancestor can be freed. */
+/* Under RCU or with preemption off, no ancestor can be freed. */
 static bool descends_from_pids(const struct st_filter *filter, const struct task_struct *task)
 {
 	unsigned int steps;
@@ -53,7 +53,7 @@ static bool descends_from_pids(const struct st_filter *filter, const struct task
 			return true;
 		if (task->group_leader->start_time < filter->pids_since)
 			break;
-		task = rcu_dereference_sched(task->real_parent);
+		task = rcu_dereference_raw(task->real_parent);
 	}
 	return false;
 }
@@ -70,6 +70,21 @@ bool st_filter_passes(struct st_filter *filter)
 		  descends_from_pids(filter, current));
 	preempt_enable_notrace();
 	return passes;
+}
+
+bool st_filter_passes_task(const struct st_filter *filter, const struct task_struct *task)
+{
+	unsigned int tests = READ_ONCE(filter->tests);
+	char comm[TASK_COMM_LEN + 1] = {};
+
+	if (tests & ST_BY_PID && !(IS_ENABLED(CONFIG_TRACEPOINTS) ?
+				   test_bit((u32)task->tgid, READ_ONCE(filter->pid_map)) :
+				   descends_from_pids(filter, task)))
+		return false;
+	if (tests & ST_BY_TID && !test_bit((u32)task->pid, READ_ONCE(filter->tid_map)))
+		return false;
+	memcpy(comm, task->comm, TASK_COMM_LEN);
+	return !(tests & ST_BY_COMM) || names_match(&filter->names, comm);
 }
 
 unsigned int st_period_weigh(atomic_t *skipped, unsigned int period)

@@ -72,17 +72,28 @@ static __always_inline bool st_filter_may_pass(const struct st_filter *filter, u
 /* Whether the current task and CPU pass every test.  Any context. */
 bool st_filter_passes(struct st_filter *filter);
 
+/* Whether any task passes the tests of ids and names.  Under RCU, or with preemption off. */
+bool st_filter_passes_task(const struct st_filter *filter, const struct task_struct *task);
+
+static inline bool st_filter_passes_cpu(const struct st_filter *filter, unsigned int cpu)
+{
+	return !(READ_ONCE(filter->tests) & ST_BY_CPU) ||
+	       READ_ONCE(per_cpu_ptr(filter->cpus, cpu)->wanted);
+}
+
 /* Count a hit in @skipped.  Returns its weight, which is 0 if @period skips it.  Any context. */
 unsigned int st_period_weigh(atomic_t *skipped, unsigned int period);
+
+static __always_inline bool st_is_ours(const struct st_filter *filter,
+				       const struct task_struct *task)
+{
+	return task->thread_pid == READ_ONCE(filter->reader) || task == READ_ONCE(st_worker_task);
+}
 
 /* Whether this hit is the doing of the instance's reader or of the worker, and is not wanted. */
 static __always_inline bool st_is_self(const struct st_filter *filter)
 {
-	struct task_struct *task = current;
-	bool ours = task_pid(task) == READ_ONCE(filter->reader) ||
-		    task == READ_ONCE(st_worker_task);
-
-	return unlikely(ours) && in_task() && !READ_ONCE(filter->self);
+	return unlikely(st_is_ours(filter, current)) && in_task() && !READ_ONCE(filter->self);
 }
 
 /* Name the task that reads the samples, or NULL.  This takes no reference. */

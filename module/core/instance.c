@@ -4,6 +4,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 #include "ksym/ksym.h"
+#include "crash.h"
 #include "instance.h"
 #include "probe.h"
 
@@ -54,6 +55,7 @@ void st_instance_destroy(struct st_instance *instance)
 	memset(&instance->settings.events, 0, sizeof(instance->settings.events));
 	st_update_probes(instance, &instance->settings, &instance->last_error);
 	st_free_probes(instance);
+	st_crash_update(instance, 0, &instance->last_error);
 	mutex_unlock(&instance->lock);
 
 	mutex_lock(&instances_lock);

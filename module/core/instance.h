@@ -27,6 +27,7 @@ struct st_instance {
 	struct st_settings settings;	/* those in force */
 	struct xarray probes;		/* by the id of their event */
 	struct st_reader *reader;	/* or NULL */
+	struct st_crash *crash;		/* or NULL */
 	struct st_errmsg last_error;
 	struct st_user_share share;
 	bool has_worker;		/* it holds a reference from st_user_get() */

@@ -45,7 +45,7 @@ static struct st_range main_stack(const struct mm_struct *mm)
 static unsigned long dump_stack_to(void *to, struct st_user *user, size_t most)
 {
 	unsigned long sp = st_user_sp(user->regs);
-	size_t size = st_user_thread_pointer(user->regs) - sp;
+	size_t size = st_user_thread_pointer(user->task, user->regs) - sp;
 
 	if (st_range_holds(&user->stack, sp, 0))
 		size = user->stack.high - sp;
@@ -65,10 +65,10 @@ static void walk_user(struct st_sample *sample, struct st_user *user, bool reach
 	sample->user_frames = trace.next - first;
 }
 
-void *st_sample_user(struct st_sample *sample, enum st_probe_context context)
+void *st_sample_user(struct st_sample *sample, struct task_struct *task,
+		     enum st_probe_context context)
 {
 	struct st_sample_spec spec = sample->spec;
-	struct task_struct *task = current;
 	struct mm_struct *mm = task->mm;
 	struct st_user_access access;
 	struct st_user user;
@@ -76,6 +76,7 @@ void *st_sample_user(struct st_sample *sample, enum st_probe_context context)
 
 	if (!has_user_side(task, mm))
 		return st_sample_user_frames(sample);
+	user.task = task;
 	user.regs = task_pt_regs(task);
 	user.stack = main_stack(mm);
 	user.window = user.stack;

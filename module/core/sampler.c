@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The sampling path runs in any context and under any lock, so it never allocates, sleeps,
- * prints or names a symbol.  It takes no lock, but to wake the worker where that is safe.
+ * prints or, but for persist, names a symbol.  It takes no lock, but to wake the worker where
+ * that is safe.
  *
  * Interrupts are masked throughout, which gives each ring one writer and puts its times in
  * order.  It also means that a CPU which has answered an IPI is done with the old settings,
@@ -15,6 +16,7 @@
 #include "lib/returns.h"
 #include "lib/sync.h"
 #include "instance.h"
+#include "persist.h"
 #include "probe.h"
 #include "throttle.h"
 #include "values.h"
@@ -122,7 +124,7 @@ static noinline bool admit_slowly(const struct st_probe *probe, struct st_cpu *c
 		st_wake_on_trigger(probe->instance);
 
 	cpu->counts[ST_NR_HITS]++;
-	if (READ_ONCE(sampler->state) == ST_PAUSED)
+	if (READ_ONCE(sampler->state) == ST_PAUSED || READ_ONCE(sampler->held))
 		count_miss(cpu, ST_NR_LOST);
 	else if (max_rate && !stops && st_is_over_rate(cpu, max_rate))
 		count_miss(cpu, ST_NR_THROTTLED);
@@ -141,11 +143,16 @@ static __always_inline bool admit(const struct st_instance *instance, const stru
 	return true;
 }
 
-/* The timer paces itself, and a hit of stop_on must not be missed. */
+/* An interrupt of our own paces itself, but for one with a hit for each of many subjects. */
+static __always_inline bool is_own_interrupt(const struct st_hit *hit)
+{
+	return start_of(hit) == ST_FROM_INTERRUPT && !hit->subject;
+}
+
+/* A hit of stop_on must not be missed. */
 static __always_inline bool is_paced(const struct st_probe *probe, const struct verdict *verdict)
 {
-	return start_of(verdict->hit) != ST_FROM_INTERRUPT && unlikely(!in_task()) &&
-	       !stops(probe, verdict);
+	return !is_own_interrupt(verdict->hit) && unlikely(!in_task()) && !stops(probe, verdict);
 }
 
 static __always_inline struct st_sample *reserve(struct st_instance *instance, struct st_cpu *cpu,
@@ -166,10 +173,16 @@ static enum st_end walk_from_return(const struct st_hit *hit, struct st_trace *t
 
 	trace->returns = hit->spent_returns;
 	end = st_walk_entry(hit->entry, trace);
-	memmove(first, first + 1, (--trace->next - first) * sizeof(*first));
-	if (trace->first_hooked)
-		trace->first_hooked--;
+	st_trace_drop(trace, first);
 	return end;
+}
+
+/* A task that has never run has a made-up context, and no frames. */
+static enum st_end walk_from_switch(struct st_trace *trace)
+{
+	if (!trace->task->nvcsw && !trace->task->nivcsw)
+		return ST_END_ROOT;
+	return st_walk_switched(trace->task, trace);
 }
 
 static __always_inline enum st_end walk_kernel(const struct st_hit *hit, struct st_trace *trace)
@@ -184,6 +197,10 @@ static __always_inline enum st_end walk_kernel(const struct st_hit *hit, struct 
 		return st_walk_entry(hit->entry, trace);
 	case ST_FROM_RETURN:
 		return walk_from_return(hit, trace);
+	case ST_FROM_SWITCH:
+		return walk_from_switch(trace);
+	case ST_FROM_NOWHERE:
+		return ST_END_UNFINISHED;
 	default:
 		if (user_mode((struct pt_regs *)hit->regs))
 			return ST_END_ROOT;
@@ -197,9 +214,12 @@ static __always_inline void *fill(struct st_sample *sample, const struct st_even
 				  enum st_probe_context context)
 {
 	struct st_trace trace = { sample->frames, sample->frames + spec.depth + ST_SPARE_FRAMES };
-	const struct task_struct *task = current;
+	struct task_struct *task = current;
 	enum st_end end;
 
+	if (start_of(hit) >= ST_FROM_SWITCH)
+		task = (struct task_struct *)hit->subject;
+	trace.task = task;
 	sample->pid = task->tgid;
 	sample->tid = task->pid;
 	sample->dump_size = 0;
@@ -214,11 +234,13 @@ static __always_inline void *fill(struct st_sample *sample, const struct st_even
 	sample->event = event;
 
 	end = walk_kernel(hit, &trace);
-	if (unlikely(st_first_hooked_return()))
+	if (unlikely(st_first_hooked_return(task)))
 		end = st_unhook_returns(&trace, sample->frames, end);
 	sample->kernel_end = end;
 	sample->kernel_frames = trace.next - sample->frames;
-	return spec.user_stack || spec.user_regs ? st_sample_user(sample, context) : trace.next;
+	if (!spec.user_stack && !spec.user_regs)
+		return trace.next;
+	return st_sample_user(sample, task, context);
 }
 
 /* Sums need no time. */
@@ -239,9 +261,12 @@ static noinline void count_unfinished(const struct st_probe *probe, struct st_cp
 	cpu->counts[ST_NR_DEFERRED] += end != ST_END_UNFINISHED;
 }
 
-static __always_inline void commit(const struct st_probe *probe, struct st_cpu *cpu,
-				   struct st_sample *sample, void *end)
+/* Returns the record that stands for @sample. */
+static __always_inline struct st_sample *commit(const struct st_probe *probe, struct st_cpu *cpu,
+						struct st_sample *sample, void *end)
 {
+	struct st_sample *equal;
+
 	cpu->counts[ST_NR_KERNEL_ENDS + sample->kernel_end]++;
 	if (sample->user_frames) {
 		if (unlikely(sample->user_end == ST_END_UNFINISHED))
@@ -250,14 +275,52 @@ static __always_inline void commit(const struct st_probe *probe, struct st_cpu *
 			cpu->counts[ST_NR_USER_ENDS + sample->user_end]++;
 	}
 
-	if (!cpu->dedup) {
+	if (cpu->dedup) {
+		equal = st_dedup_merge(cpu->dedup, &cpu->ring, sample, end);
+		if (equal) {
+			st_sample_put(sample);
+			return equal;
+		}
+	} else {
 		sample->missed = cpu->counts[ST_NR_LOST] + cpu->counts[ST_NR_THROTTLED] +
 				 local_read(&cpu->recursion);
-	} else if (st_dedup_merge(cpu->dedup, &cpu->ring, sample, end)) {
-		st_sample_put(sample);
-		return;
+		if (unlikely(READ_ONCE(probe->instance->sampler.persists)))
+			st_persist(sample);
 	}
 	st_ring_commit(&cpu->ring, &sample->record, ALIGN(end - (void *)sample, ST_RECORD_ALIGN));
+	return sample;
+}
+
+/* The newest samples persist even if their ring is full, as it is when it has no reader. */
+static noinline void st_probe_past_ring(const struct st_probe *probe, const struct st_hit *hit,
+					const struct st_shown *shown, u64 weight,
+					enum st_probe_context context)
+{
+	struct st_sample_spec spec = READ_ONCE(probe->instance->sampler.spec);
+	struct st_sample *sample = st_persist_spare();
+	void *end;
+
+	spec.user_regs = false;
+	spec.stack_dump = 0;
+	sample->time = ktime_get_mono_fast_ns();
+	sample->weight = weight;
+	end = fill(sample, probe->event, spec, hit, context);
+	if (shown)
+		sample->values_size = st_keep_values(end, shown, false, &hit->values);
+	st_persist(sample);
+	st_sample_put(sample);
+}
+
+static struct st_object *add_object(struct st_instance *instance, const void *key, u64 weight)
+{
+	struct st_objects *objects = &instance->buffers->objects;
+	/* Pairs with the release in st_objects_prepare(). */
+	struct st_object *object = smp_load_acquire(&objects->ready) ?
+				   st_table_add(&objects->table, key) : NULL;
+
+	if (object)
+		WRITE_ONCE(object->weight, weight);
+	return object;
 }
 
 static __always_inline void store(struct st_instance *instance, const struct st_probe *probe,
@@ -268,16 +331,29 @@ static __always_inline void store(struct st_instance *instance, const struct st_
 	u32 more = verdict->shown ? st_kept_size(verdict->hit->values.size) : 0;
 	struct st_sample *sample = reserve(instance, cpu, READ_ONCE(instance->sampler.room) + more);
 	bool paced = is_paced(probe, verdict);
+	struct st_object *object = NULL;
 	void *end;
 
-	if (unlikely(!sample))
-		return;
+	if (unlikely(!sample)) {
+		if (!READ_ONCE(instance->sampler.persists) || cpu->dedup ||
+		    (paced && !st_pace_begin()))
+			return;
+		st_probe_past_ring(probe, verdict->hit, verdict->shown, verdict->weight, context);
+		goto out;
+	}
 	if (paced && !st_pace_begin()) {
 		count_miss(cpu, ST_NR_THROTTLED);
 		return;
 	}
+	if (verdict->hit && verdict->hit->object) {
+		object = add_object(instance, verdict->hit->object, verdict->weight);
+		if (!object) {
+			count_miss(cpu, ST_NR_LOST);
+			goto out;
+		}
+	}
 	sample->time = read_clock(cpu);
-	sample->weight = verdict->weight;
+	sample->weight = object ? 0 : verdict->weight;
 	end = fill(sample, probe->event, spec, verdict->hit, context);
 	if (verdict->shown) {
 		/* Sums have no use for other values than keys. */
@@ -285,7 +361,12 @@ static __always_inline void store(struct st_instance *instance, const struct st_
 						     &verdict->hit->values);
 		end += sample->values_size;
 	}
-	commit(probe, cpu, sample, end);
+	sample = commit(probe, cpu, sample, end);
+	if (object) {
+		/* Pairs with the acquire in st_objects_follow(). */
+		smp_store_release(&object->stack, (unsigned long)sample);
+	}
+out:
 	if (paced)
 		st_pace_end();
 }
@@ -329,6 +410,25 @@ bool st_probe_wants_task(const struct st_probe *probe)
 	return !st_is_self(filter) && (!READ_ONCE(filter->tests) || st_filter_passes(filter));
 }
 
+bool st_probe_wants_subject(const struct st_probe *probe, const struct task_struct *task)
+{
+	const struct st_filter *filter = &probe->instance->filter;
+
+	return (!st_is_ours(filter, task) || READ_ONCE(filter->self)) &&
+	       st_filter_passes_task(filter, task);
+}
+
+/* An interrupt of our own sees the reader and the worker too. */
+static __always_inline bool passes_filters(struct st_probe *probe, const struct st_hit *hit)
+{
+	struct st_filter *filter = &probe->instance->filter;
+
+	if (hit->subject)
+		return st_probe_wants_subject(probe, hit->subject) &&
+		       st_filter_passes_cpu(filter, raw_smp_processor_id());
+	return is_own_interrupt(hit) ? st_filter_passes(filter) : st_probe_wants_task(probe);
+}
+
 /* Each probe counts for itself, or two that take turns would hide one another. */
 static u32 weigh(struct st_probe *probe)
 {
@@ -354,14 +454,14 @@ void st_probe(void *probe)
 		st_probe_if_wanted(probe);
 }
 
-/* Returns the weight that the terms of one purpose give a hit, or 0 if they turn it away. */
+/* Returns how many hits this one stands for, or 0 if the terms of this purpose turn it away. */
 static __always_inline u64 apply_terms(struct st_probe *probe, enum st_purpose purpose,
 				       struct st_terms *terms, const struct st_hit *hit)
 {
 	if (!terms || (terms->filter.count && !st_expr_matches(&terms->filter, &hit->values)))
 		return 0;
-	if (hit->start == ST_FROM_INTERRUPT)
-		return hit->weight;
+	if (probe->event->source->least_period)
+		return 1;
 	if (terms->period)
 		return st_period_weigh(&terms->skipped, terms->period);
 	return purpose == ST_TO_STOP ? 1 : weigh(probe);
@@ -392,8 +492,8 @@ static __always_inline bool judge(struct st_probe *probe, struct verdict *verdic
 		terms = own;
 	if (!verdict->weight)
 		return false;
-	if (terms->weight)
-		verdict->weight *= weight_in(terms->weight, &hit->values);
+	verdict->weight *= terms->weight ? weight_in(terms->weight, &hit->values) :
+					   hit->weight ?: 1;
 	if (terms->shown.keys[0] ||
 	    (terms->shown.fields && !READ_ONCE(probe->instance->sampler.sums)))
 		verdict->shown = &terms->shown;
@@ -405,9 +505,7 @@ noinline void st_probe_hit(struct st_probe *probe, struct st_hit *hit)
 	struct verdict verdict = { .hit = hit };
 	unsigned long flags;
 
-	/* An interrupt of our own asking sees the reader and the worker too. */
-	if (hit->start == ST_FROM_INTERRUPT ? !st_filter_passes(&probe->instance->filter) :
-					      !st_probe_wants_task(probe))
+	if (!passes_filters(probe, hit))
 		return;
 	raw_local_irq_save(flags);
 	hit->values.comm = current->comm;
@@ -452,8 +550,15 @@ static void store_held(const struct st_probe *probe, struct st_cpu *cpu,
 	u32 size = held->record.size;
 	struct st_sample *sample = reserve(probe->instance, cpu, ALIGN(size, ST_RECORD_ALIGN));
 
-	if (!sample)
+	if (!sample) {
+		if (!READ_ONCE(probe->instance->sampler.persists) || cpu->dedup)
+			return;
+		sample = memcpy(st_persist_spare(), held, size);
+		sample->time = read_clock(cpu);
+		sample->weight = weight;
+		st_persist(sample);
 		return;
+	}
 	memcpy(sample, held, size);
 	if (sample->handle)
 		st_handle_get(sample->handle);
@@ -493,6 +598,29 @@ void st_sample_aside(struct st_sample *sample)
 	fill(sample, NULL, spec, NULL, ST_MAY_READ);
 	this_cpu_write(in_sample, false);
 	local_irq_restore(flags);
+}
+
+noinline void st_sample_thread(struct st_sample *sample, const struct st_event *event,
+			       struct st_sample_spec spec, const struct st_shown *shown,
+			       const struct st_hit *hit)
+{
+	void *end;
+
+	spec.user_stack &= hit->start != ST_FROM_NOWHERE;
+	__this_cpu_write(in_sample, true);
+	sample->time = ktime_get_mono_fast_ns();
+	sample->weight = 1;
+	end = fill(sample, event, spec, hit, ST_MAY_READ);
+	sample->values_size = st_keep_values(end, shown, false, &hit->values);
+	__this_cpu_write(in_sample, false);
+}
+
+/* It stays limited until the settings next change, which only costs a little time. */
+void st_sampler_hold(struct st_instance *instance, bool held)
+{
+	WRITE_ONCE(instance->sampler.held, held);
+	WRITE_ONCE(instance->sampler.limited, true);
+	smp_mb();	/* so that other CPUs stop before the caller reads their rings */
 }
 
 void st_sampler_sync(struct st_instance *instance)

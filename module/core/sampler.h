@@ -9,6 +9,7 @@
 
 struct st_instance;
 struct st_probe;
+struct st_shown;
 
 enum st_state {
 	ST_RUNNING,
@@ -19,12 +20,14 @@ enum st_state {
 
 /* What the path needs of an instance's settings.  Each field may change under a hit. */
 struct st_sampler {
-	bool limited;		/* by @state, by @max_rate or by stop_on */
+	bool limited;		/* by @state, by @held, by @max_rate or by stop_on */
 	bool sums;		/* the mode does */
+	bool persists;
 	struct st_sample_spec spec;
 	u32 room;		/* for the largest sample that @spec allows, or a larger */
 	enum st_state state;
 	unsigned int max_rate;
+	bool held;		/* by a crash, as if it were paused */
 	int triggered;		/* an event of stop_on has been hit, so there are no more hits */
 	struct cpumask stuck;	/* these did not answer the last st_sampler_sync() */
 };
@@ -43,6 +46,9 @@ enum st_start {
 	ST_FROM_ENTRY,		/* of a function, which a kprobe has stopped */
 	ST_FROM_RETURN,		/* in the caller of such a function, under a kretprobe */
 	ST_FROM_INTERRUPT,	/* which the source has asked for, at its own pace */
+	/* These two give the stacks of the subject, and are only for st_sample_thread(). */
+	ST_FROM_SWITCH,		/* that took it off its CPU */
+	ST_FROM_NOWHERE,	/* it could not be walked */
 };
 
 struct st_hit {
@@ -52,7 +58,9 @@ struct st_hit {
 		const struct pt_regs *regs;	/* of the interrupt */
 	};
 	unsigned int spent_returns;	/* of a return: st_count_spent_returns() */
-	u64 weight;			/* of an interrupt; any other hit weighs 1 */
+	const struct task_struct *subject;	/* the filters test it in place of current */
+	const void *object;		/* the key of the one that it stands for; or NULL */
+	u64 weight;			/* or 0, for a hit that just counts */
 	struct st_values values;	/* the source sets those that are not the task's */
 };
 
@@ -61,6 +69,9 @@ void st_probe_hit(struct st_probe *probe, struct st_hit *hit);
 
 /* Whether a hit in the current task could be wanted, so that its record is worth making. */
 bool st_probe_wants_task(const struct st_probe *probe);
+
+/* The same for a subject.  Preemption is off. */
+bool st_probe_wants_subject(const struct st_probe *probe, const struct task_struct *task);
 
 /* Count hits that the source had no room for. */
 void st_count_lost(struct st_instance *instance, unsigned long hits);
@@ -89,6 +100,18 @@ bool st_sample_release(struct st_probe *probe, const struct st_sample *held, u64
 /* Walk the caller's kernel stack into @sample, which has room for ST_MAX_DEPTH frames. */
 void st_sample_aside(struct st_sample *sample);
 
+/*
+ * Fill @sample for no instance, with the stacks of @hit's subject.  If that is not the current
+ * task, it keeps its stack meanwhile, and its address space is ours.  The caller must
+ * st_sample_put() the result.  Interrupts are masked.
+ */
+void st_sample_thread(struct st_sample *sample, const struct st_event *event,
+		      struct st_sample_spec spec, const struct st_shown *shown,
+		      const struct st_hit *hit);
+
+/* Keep new samples out of the rings, or let them in again.  This waits for none.  Any context. */
+void st_sampler_hold(struct st_instance *instance, bool held);
+
 /* What the code that was hit allows of a sample's user half. */
 enum st_probe_context {
 	ST_MAY_WAKE,		/* interrupts were on, so it holds none of the scheduler's locks */
@@ -96,8 +119,9 @@ enum st_probe_context {
 	ST_MAY_READ_IF_SAFE,	/* it may be any code at all, as under a kprobe */
 };
 
-/* Add the current task's user side, if it has one.  Returns where the record ends. */
-void *st_sample_user(struct st_sample *sample, enum st_probe_context context);
+/* Add @task's user side, if it has one.  Returns where the record ends. */
+void *st_sample_user(struct st_sample *sample, struct task_struct *task,
+		     enum st_probe_context context);
 
 /* The rest sleeps, and needs the instance's lock. */
 

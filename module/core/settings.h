@@ -32,6 +32,7 @@ struct st_settings {
 	unsigned int max_rate;
 	unsigned int min_block_us;
 	unsigned int self;
+	unsigned int crash_dump;
 	struct st_selection events;
 	struct st_selection stop_on;
 	struct st_ids pids;

@@ -119,11 +119,12 @@ static void add_user_frames(struct st_user_stack *stack, const unsigned long *wo
 	}
 }
 
-void st_user_stack_resolve(struct st_user_stack *stack, const struct st_sample *sample)
+static __always_inline void name_user_stack(struct st_user_stack *stack,
+					    const struct st_sample *sample,
+					    const struct st_handle *handle,
+					    const struct st_tail *tail)
 {
-	const struct st_tail *tail = st_sample_tail(sample);
-
-	stack->snapshot = sample->handle ? st_handle_snapshot(sample->handle) : NULL;
+	stack->snapshot = handle ? st_handle_snapshot(handle) : NULL;
 	stack->count = 0;
 	stack->unnamed = 0;
 	stack->end = sample->user_frames ? sample->user_end : ST_END_ROOT;
@@ -132,4 +133,15 @@ void st_user_stack_resolve(struct st_user_stack *stack, const struct st_sample *
 		add_user_frames(stack, tail->frames, tail->count);
 		stack->end = tail->end;
 	}
+}
+
+void st_user_stack_resolve(struct st_user_stack *stack, const struct st_sample *sample)
+{
+	name_user_stack(stack, sample, sample->handle, st_sample_tail(sample));
+}
+
+void st_user_stack_peek(struct st_user_stack *stack, const struct st_sample *sample,
+			const struct st_handle *handle)
+{
+	name_user_stack(stack, sample, handle, NULL);
 }

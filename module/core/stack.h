@@ -43,6 +43,10 @@ int st_stack_resolve(struct st_stack *stack, struct st_symbols *symbols,
 /* Name the user's frames.  The result lasts as long as the sample.  Any context. */
 void st_user_stack_resolve(struct st_user_stack *stack, const struct st_sample *sample);
 
+/* The same without the frames that the worker owes.  @handle is the sample's, or NULL. */
+void st_user_stack_peek(struct st_user_stack *stack, const struct st_sample *sample,
+			const struct st_handle *handle);
+
 /* The frame that says how a walk ended, or NULL for one that reached its root.  Any context. */
 const char *st_marker(enum st_end end);
 

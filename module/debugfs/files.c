@@ -4,10 +4,13 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/security.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <stacktap/version.h>
 #include "core/description.h"
+#include "core/persist.h"
 #include "core/reader.h"
+#include "core/threads.h"
 #include "format/formats.h"
 #include "mode/modes.h"
 #include "files.h"
@@ -120,6 +123,57 @@ static const struct file_operations seq_fops = {
 	.open = instance_open,
 	.read = seq_read,
 	.llseek = seq_lseek,
+	.release = instance_release,
+};
+
+static int threads_release(struct inode *inode, struct file *file)
+{
+	struct st_buf *buf = file->private_data;
+
+	kvfree(buf->data);
+	kfree(buf);
+	return 0;
+}
+
+/* This may take seconds, so it does not hold the instance's lock. */
+static int open_threads(struct st_instance *instance, struct file *file)
+{
+	struct st_buf *buf;
+	int err;
+
+	mutex_lock(&instance->lock);
+	err = st_check_lockdown(&instance->last_error);
+	mutex_unlock(&instance->lock);
+	if (err)
+		return err;
+	buf = kzalloc(sizeof(*buf), GFP_KERNEL);
+	if (!buf)
+		return -ENOMEM;
+	file->private_data = buf;
+	err = st_dump_threads(instance, &st_text_format, buf);
+	if (err)
+		threads_release(file_inode(file), file);
+	return err;
+}
+
+static int open_previous(struct st_instance *instance, struct file *file)
+{
+	file->private_data = (void *)st_previous();
+	return 0;
+}
+
+static ssize_t text_read(struct file *file, char __user *to, size_t len, loff_t *pos)
+{
+	const struct st_buf *buf = file->private_data;
+
+	return simple_read_from_buffer(to, len, pos, buf->data, buf->len);
+}
+
+static const struct file_operations text_fops = {
+	.owner = THIS_MODULE,
+	.open = instance_open,
+	.read = text_read,
+	.llseek = default_llseek,
 	.release = instance_release,
 };
 
@@ -247,6 +301,10 @@ static const struct file_type file_types[] = {
 	{ .name = "snapshot.data", SAMPLES(.format = &st_perf_format) },
 	{ .name = "folded", .mode = 0400, .fops = &seq_fops, .open = st_folded_open,
 	  .release = folded_release, .has_samples = true },
+	{ .name = "threads", .mode = 0400, .fops = &text_fops, .open = open_threads,
+	  .release = threads_release },
+	{ .name = "previous", .mode = 0400, .fops = &text_fops, .open = open_previous,
+	  .has_samples = true, .top_only = true },
 	{ .name = "build_ids", REPORT(st_build_ids_show), .has_samples = true },
 	{ .name = "stats", REPORT(st_stats_show) },
 	{ .name = "last_error", REPORT(show_last_error) },

@@ -6,6 +6,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include "core/persist.h"
 #include "debugfs.h"
 #include "files.h"
 #include "settings.h"
@@ -261,11 +262,13 @@ int st_debugfs_init(void)
 						  &instances_fops);
 		err = PTR_ERR_OR_ZERO(list);
 	}
-	if (err)
+	if (err) {
 		destroy_dir(dirs.top);
-	else
-		open_dir(dirs.top);
-	return err;
+		return err;
+	}
+	WRITE_ONCE(dirs.top->instance->sampler.persists, st_persist_start());
+	open_dir(dirs.top);
+	return 0;
 }
 
 void st_debugfs_exit(void)

@@ -44,14 +44,15 @@ SETTING(tids, "*", "Threads to sample", .list = &st_tid_list);
 SETTING(comm, "*", "Thread names or globs to sample", .list = &st_comm_list);
 SETTING(cpus, "*", "CPUs to sample, such as 0,2-3", .list = &st_cpu_list);
 SETTING(self, "0", "Whether to sample what the reader and our thread hit", .max = 1);
+SETTING(crash_dump, "0", "Samples of each CPU to print at an oops or a panic", .max = 1000);
 SETTING(events, "", "What to sample, each as EVENT or EVENT/TERMS/", .list = &st_event_list);
 SETTING(enable, "1", "Whether to sample", .max = 1);
 
 /* A setting comes after those that limit it, and the two that start sampling come last. */
 const struct st_setting *const st_setting_table[] = {
 	&mode, &buffer_kb, &depth, &user_stack, &user_regs, &stack_dump, &frequency, &period,
-	&max_rate, &min_block_us, &stop_on, &pids, &tids, &comm, &cpus, &self, &events, &enable,
-	NULL
+	&max_rate, &min_block_us, &stop_on, &pids, &tids, &comm, &cpus, &self, &crash_dump, &events,
+	&enable, NULL
 };
 
 static int parse(const struct st_setting *setting, const char *text, struct st_settings *settings,

@@ -44,11 +44,25 @@ static bool is_generated(const char *name, const char *module)
 	return strstarts(name, "bpf__");
 }
 
+static struct st_symbol *alloc_symbol(struct st_symbols *cache, size_t size)
+{
+	struct st_range *room = &cache->borrowed;
+
+	if (!room->high)
+		return kzalloc(size, GFP_KERNEL);
+	size = ALIGN(size, __alignof__(struct st_symbol));
+	if (size > room->high - room->low)
+		return NULL;
+	room->low += size;
+	return memset((void *)room->low - size, 0, size);
+}
+
 /* kallsyms speaks to modules only in text: "name+0x10/0x40", and then " [module]". */
 static struct st_symbol *look_up(struct st_symbols *cache, unsigned long addr)
 {
 	char *text = cache->scratch, *plus, *module;
-	bool sure = st_sprint_symbol_at(text, addr, cache->time);
+	bool sure = cache->borrowed.high ? st_sprint_symbol_now(text, addr, cache->time) :
+					   st_sprint_symbol_at(text, addr, cache->time);
 	size_t len = strlen(text);
 	unsigned long offset, size;
 	struct st_symbol *symbol;
@@ -64,7 +78,7 @@ static struct st_symbol *look_up(struct st_symbols *cache, unsigned long addr)
 	if ((module && !sure) || is_generated(text, module))
 		return &st_unknown_symbol;
 
-	symbol = kzalloc(struct_size(symbol, text, len), GFP_KERNEL);
+	symbol = alloc_symbol(cache, struct_size(symbol, text, len));
 	if (!symbol)
 		return ERR_PTR(-ENOMEM);
 	memcpy(symbol->text, text, len);
@@ -121,6 +135,19 @@ bool st_symbols_seek(struct st_symbols *cache, u64 time, st_evict_t *evict, void
 		kfree(symbol);
 	}
 	return true;
+}
+
+void st_symbols_borrow(struct st_symbols *cache, u64 time, void *memory, size_t size)
+{
+	struct st_range *room = &cache->borrowed;
+	u64 epoch = st_ksym_epoch_now(time);
+
+	if (epoch != cache->epoch || room->high - room->low < size / 4) {
+		memset(cache, 0, sizeof(*cache));
+		cache->epoch = epoch;
+		*room = (struct st_range){ (unsigned long)memory, (unsigned long)memory + size };
+	}
+	cache->time = time;
 }
 
 void st_symbols_clear(struct st_symbols *cache)

@@ -37,6 +37,7 @@ struct st_symbols {
 	struct rb_root tree;
 	u64 time;
 	u64 epoch;
+	struct st_range borrowed;	/* what is left of st_symbols_borrow()'s memory */
 	struct st_symbol *index[ST_SYMBOL_SLOTS];	/* the last result for each address */
 	char scratch[KSYM_SYMBOL_LEN];
 };
@@ -53,6 +54,12 @@ typedef void st_evict_t(const struct st_symbol *symbol, void *data);
  * symbols of modules are passed to @evict, unless it is NULL, and freed.  Returns whether so.
  */
 bool st_symbols_seek(struct st_symbols *cache, u64 time, st_evict_t *evict, void *data);
+
+/*
+ * Seek in a cache that lives in @memory alone, and so neither sleeps nor takes a lock.  It must
+ * never be cleared.  It names no module's code if one has come or gone since @time.
+ */
+void st_symbols_borrow(struct st_symbols *cache, u64 time, void *memory, size_t size);
 
 /* The function that held @addr, NULL if none did, or an ERR_PTR(). */
 struct st_symbol *st_symbols_find(struct st_symbols *cache, unsigned long addr);

@@ -74,6 +74,19 @@ static void sprint_unloaded(char *text, const struct unloaded *old, unsigned lon
 			 found->name, addr - found->addr, end - found->addr, old->module);
 }
 
+u64 st_ksym_epoch_now(u64 time)
+{
+	u64 epoch = atomic64_read(&history.last_change);
+
+	return time > epoch ? epoch + 1 : 0;
+}
+
+bool st_sprint_symbol_now(char *text, unsigned long addr, u64 time)
+{
+	sprint_symbol(text, addr);
+	return st_ksym_epoch_now(time);
+}
+
 bool st_sprint_symbol_at(char *text, unsigned long addr, u64 time)
 {
 	const struct unloaded *old;

@@ -14,4 +14,8 @@ u64 st_ksym_epoch(u64 time);
  */
 bool st_sprint_symbol_at(char *text, unsigned long addr, u64 time);
 
+/* The same two from the modules that are there now.  Older epochs are 0.  Any context. */
+u64 st_ksym_epoch_now(u64 time);
+bool st_sprint_symbol_now(char *text, unsigned long addr, u64 time);
+
 #endif

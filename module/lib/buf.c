@@ -12,7 +12,7 @@ static noinline bool make_room(struct st_buf *buf, size_t len)
 
 	if (buf->failed || len <= buf->size - buf->len)
 		return !buf->failed;
-	data = kvmalloc(size, GFP_KERNEL);
+	data = buf->fixed ? NULL : kvmalloc(size, GFP_KERNEL);
 	buf->failed = !data;
 	if (!data)
 		return false;

@@ -10,6 +10,7 @@ struct st_buf {
 	char *data;
 	size_t len;
 	size_t size;
+	bool fixed;	/* @data is the owner's own, so it never grows and nothing sleeps */
 	bool failed;	/* it could not grow, and takes nothing more */
 };
 

@@ -32,12 +32,42 @@ int st_hook_register(const char *name, void *probe, void *data)
 	return tp ? tracepoint_probe_register(tp, probe, data) : 0;
 }
 
+static void unregister(const struct st_hook *hooks, size_t count, void *data)
+{
+	while (count--) {
+		struct tracepoint *tp = find_tracepoint(hooks[count].name);
+
+		if (tp)
+			tracepoint_probe_unregister(tp, hooks[count].probe, data);
+	}
+	tracepoint_synchronize_unregister();
+}
+
 void st_hook_unregister(const char *name, void *probe, void *data)
 {
-	struct tracepoint *tp = find_tracepoint(name);
+	const struct st_hook hook = { name, probe };
 
-	if (!tp)
-		return;
-	tracepoint_probe_unregister(tp, probe, data);
-	tracepoint_synchronize_unregister();
+	if (find_tracepoint(name))
+		unregister(&hook, 1, data);
+}
+
+int st_hooks_register(const struct st_hook *hooks, void *data)
+{
+	const struct st_hook *hook;
+	int err = 0;
+
+	for (hook = hooks; hook->name && !err; hook++)
+		err = st_hook_register(hook->name, hook->probe, data);
+	if (err)
+		unregister(hooks, hook - hooks - 1, data);
+	return err;
+}
+
+void st_hooks_unregister(const struct st_hook *hooks, void *data)
+{
+	size_t count = 0;
+
+	while (hooks[count].name)
+		count++;
+	unregister(hooks, count, data);
 }

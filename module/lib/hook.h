@@ -19,12 +19,22 @@
 #define ST_TRACEPOINTS_OBSTACLE	((const char *)NULL)
 #endif
 
+struct st_hook {
+	const char *name;
+	void *probe;
+};
+
 #ifdef CONFIG_TRACEPOINTS
 /* Attach @probe, if the kernel has this tracepoint.  Sleeps, and waits for every CPU. */
 int st_hook_register(const char *name, void *probe, void *data);
 /* Detach @probe, and return once it runs nowhere.  Sleeps, and waits for every CPU. */
 void st_hook_unregister(const char *name, void *probe, void *data);
+/* The same for all of a list that ends in an empty entry, or for none.  They go in reverse. */
+int st_hooks_register(const struct st_hook *hooks, void *data);
+void st_hooks_unregister(const struct st_hook *hooks, void *data);
 #else
+static inline int st_hooks_register(const struct st_hook *hooks, void *data) { return 0; }
+static inline void st_hooks_unregister(const struct st_hook *hooks, void *data) { }
 static inline int st_hook_register(const char *name, void *probe, void *data) { return 0; }
 static inline void st_hook_unregister(const char *name, void *probe, void *data) { }
 #endif

@@ -23,12 +23,13 @@ static unsigned long return_in(const struct llist_node *node)
 	return addr == st_return_trampoline ? 0 : addr;
 }
 
-/* The return address of this number; or 0. */
-static unsigned long find_return(unsigned int nr)
+/* The return address of this number; or 0.  Another task's list may change as it is read. */
+static unsigned long find_return(const struct st_trace *trace, unsigned int nr)
 {
-	const struct llist_node *node;
+	const struct llist_node *node = trace->task ? st_first_hooked_return(trace->task) : NULL;
+	unsigned int steps;
 
-	for (node = st_first_hooked_return(); node; node = node->next)
+	for (steps = 0; node && steps < ST_MAX_DEPTH; node = READ_ONCE(node->next), steps++)
 		if (return_in(node) && !nr--)
 			return return_in(node);
 	return 0;
@@ -40,7 +41,7 @@ unsigned int st_count_spent_returns(const struct llist_node *own, unsigned long 
 	unsigned int count = st_frame_address(replaced) == st_return_trampoline;
 	const struct llist_node *node;
 
-	for (node = st_first_hooked_return(); node; node = node == own ? NULL : node->next)
+	for (node = st_first_hooked_return(current); node; node = node == own ? NULL : node->next)
 		count += !!return_in(node);
 	return count;
 }
@@ -49,7 +50,7 @@ static unsigned long take_return(struct st_trace *trace, unsigned long *frame)
 {
 	if (!trace->first_hooked)
 		trace->first_hooked = frame;
-	return find_return(trace->returns++) ?: st_return_trampoline;
+	return find_return(trace, trace->returns++) ?: st_return_trampoline;
 }
 
 unsigned long st_take_hooked_return(struct st_trace *trace)
@@ -62,8 +63,8 @@ enum st_end st_unhook_returns(struct st_trace *trace, unsigned long *frame, enum
 	for (; frame != trace->next; frame++)
 		if (*frame == st_return_trampoline)
 			*frame = take_return(trace, frame);
-	if (!trace->first_hooked ||
-	    (end == ST_END_ROOT && find_return(trace->returns - 1) && !find_return(trace->returns)))
+	if (!trace->first_hooked || (end == ST_END_ROOT && find_return(trace, trace->returns - 1) &&
+				     !find_return(trace, trace->returns)))
 		return end;
 	trace->next = trace->first_hooked;
 	return ST_END_TRAMPOLINE;

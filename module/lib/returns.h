@@ -7,7 +7,7 @@
 #include <stacktap/walk.h>
 
 /*
- * Put the true return addresses into a walk of the current task, which began at @frame and
+ * Put the true return addresses into a walk of the kernel's stack, which began at @frame and
  * ended with @end.  Returns how it ends now.  Interrupts are masked.
  */
 enum st_end st_unhook_returns(struct st_trace *trace, unsigned long *frame, enum st_end end);

@@ -5,12 +5,16 @@
 #include <linux/mutex.h>
 #include <linux/percpu.h>
 #include <linux/smp.h>
+#include <linux/workqueue.h>
+#include <stacktap/compat.h>
 #include "sync.h"
 
 #define TIMEOUT_NS	(2ULL * NSEC_PER_SEC)
 
 struct ipi {
 	call_single_data_t csd;
+	void (*func)(void *data);	/* whoever takes it from here calls it or cancels it */
+	void *data;
 	int pending;
 	u64 deadline;	/* not in jiffies, which stand still if the stuck CPU keeps them */
 };
@@ -21,7 +25,12 @@ static DEFINE_MUTEX(sync_lock);
 static void answer(void *info)
 {
 	struct ipi *ipi = info;
+	void (*func)(void *data);
 
+	/* Pairs with the first xchg() in st_call_on_cpu(), so we see the data. */
+	func = xchg(&ipi->func, NULL);
+	if (func)
+		func(ipi->data);
 	/* The two barriers of xchg() pair with those in st_sync_cpus(). */
 	xchg(&ipi->pending, false);
 }
@@ -34,6 +43,30 @@ static void send(struct ipi *ipi, unsigned int cpu)
 	WRITE_ONCE(ipi->pending, true);
 	if (smp_call_function_single_async(cpu, &ipi->csd))
 		WRITE_ONCE(ipi->pending, false);
+}
+
+static void await(const struct ipi *ipi)
+{
+	while (READ_ONCE(ipi->pending) && ktime_get_ns() < ipi->deadline)
+		usleep_range(20, 200);
+}
+
+void st_call_on_cpu(unsigned int cpu, void (*func)(void *data), void *data)
+{
+	struct ipi *ipi = &per_cpu(ipis, cpu);
+
+	mutex_lock(&sync_lock);
+	ipi->data = data;
+	/* Pairs with the first xchg() in answer(), whose IPI may be pending already. */
+	xchg(&ipi->func, func);
+	if (!READ_ONCE(ipi->pending))
+		send(ipi, cpu);
+	await(ipi);
+	if (!xchg(&ipi->func, NULL)) {
+		/* Pairs with the second xchg() in answer(), so we see what @func did. */
+		smp_cond_load_acquire(&ipi->pending, !VAL);
+	}
+	mutex_unlock(&sync_lock);
 }
 
 void st_sync_cpus(struct cpumask *stuck)
@@ -50,9 +83,8 @@ void st_sync_cpus(struct cpumask *stuck)
 	for_each_possible_cpu(cpu) {
 		struct ipi *ipi = &per_cpu(ipis, cpu);
 
-		while (READ_ONCE(ipi->pending) && ktime_get_ns() < ipi->deadline)
-			usleep_range(20, 200);
-		/* Pairs with the xchg() in answer(), so we see what that CPU did before. */
+		await(ipi);
+		/* Pairs with the last xchg() in answer(), so we see what that CPU did before. */
 		if (smp_load_acquire(&ipi->pending))
 			cpumask_set_cpu(cpu, stuck);
 	}
@@ -60,8 +92,25 @@ void st_sync_cpus(struct cpumask *stuck)
 }
 
 /* One interrupt runs synchronous calls before asynchronous ones, so it takes two. */
+static void do_nothing(struct work_struct *work)
+{
+}
+
+static struct rcu_work grace_period = { .work = __WORK_INITIALIZER(grace_period.work, do_nothing) };
+
+bool st_cpus_schedule(void)
+{
+	u64 deadline = ktime_get_ns() + TIMEOUT_NS;
+
+	queue_rcu_work(st_unbound_wq, &grace_period);
+	while (work_pending(&grace_period.work) && ktime_get_ns() < deadline)
+		usleep_range(USEC_PER_MSEC, 2 * USEC_PER_MSEC);
+	return !work_pending(&grace_period.work);
+}
+
 void st_sync_exit(void)
 {
+	flush_rcu_work(&grace_period);
 	kick_all_cpus_sync();
 	kick_all_cpus_sync();
 }

@@ -12,6 +12,12 @@
  */
 void st_sync_cpus(struct cpumask *stuck);
 
+/* Have @cpu call @func in an interrupt, unless it is stuck in the same way.  Sleeps. */
+void st_call_on_cpu(unsigned int cpu, void (*func)(void *data), void *data);
+
+/* Whether a grace period ends within two seconds, as none does while a CPU is stuck.  Sleeps. */
+bool st_cpus_schedule(void);
+
 /* Wait for the IPIs that are still pending, at unload.  Sleeps, and waits for every CPU. */
 void st_sync_exit(void);
 

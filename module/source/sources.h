@@ -8,6 +8,9 @@
 
 extern const struct st_source st_timer_source;
 extern const struct st_source st_offcpu_source;
+extern const struct st_source st_rundelay_source;
+extern const struct st_source st_waker_source;
+extern const struct st_source st_kmem_source;
 extern const struct st_source st_kprobe_source;
 extern const struct st_source st_kretprobe_source;
 extern const struct st_source st_syscall_source;

@@ -102,12 +102,12 @@ static struct st_range outer_part(unsigned long low, unsigned long top)
 static bool choose_parts(struct st_user *user, const struct st_unwind *unwind, unsigned long low,
 			 struct st_range *inner, struct st_range *outer)
 {
-	unsigned long top = st_user_thread_pointer(user->regs), sp = unwind->sp;
-	const struct task_struct *task = current;
+	struct task_struct *task = user->task;
+	unsigned long top = st_user_thread_pointer(task, user->regs), sp = unwind->sp;
 
 	*outer = (struct st_range){};
 	if (sp - task->sas_ss_sp < task->sas_ss_size) {
-		*outer = thread_group_leader(current) ?
+		*outer = thread_group_leader(task) ?
 			 outer_part(user->stack.low, user->stack.high) : outer_part(0, top);
 		top = ALIGN_DOWN(task->sas_ss_sp + task->sas_ss_size, sizeof(long));
 		inner->low = low;

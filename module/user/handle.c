@@ -11,6 +11,7 @@
 #include <linux/notifier.h>
 #include <linux/percpu.h>
 #include <linux/slab.h>
+#include "lib/sync.h"
 #include "internal.h"
 
 #define QUEUE_SIZE	256
@@ -36,6 +37,8 @@ static struct {
 	size_t since_shrink;
 	size_t shares;		/* the sum of their bytes */
 	unsigned int pins;
+	bool held;
+	bool collecting;
 } budget;
 
 /* Guards the shares.  It is held while evicting, so no eviction outlasts a new pin. */
@@ -249,8 +252,16 @@ static bool is_short_of_room(void)
 	return budget.used > READ_ONCE(budget.limit) / 4 * 3 && !list_empty(&retired_handles);
 }
 
-void st_handles_collect(void)
+bool st_user_hold(bool held)
 {
+	WRITE_ONCE(budget.held, held);
+	smp_mb();	/* pairs with the first barrier in st_handles_collect() */
+	return !READ_ONCE(budget.collecting);
+}
+
+static void collect(void)
+{
+	static struct cpumask stuck;
 	struct st_handle *handle, *next;
 
 	while (!llist_empty(&dead_handles)) {
@@ -259,12 +270,26 @@ void st_handles_collect(void)
 			cond_resched();
 		}
 	}
-	if (!is_short_of_room())
+	if (!is_short_of_room() || READ_ONCE(budget.pins))
+		return;
+	/* A sample may still be in flight that took its handle before that was retired. */
+	st_sync_cpus(&stuck);
+	if (!cpumask_empty(&stuck))
 		return;
 	mutex_lock(&budget_lock);
 	while (!budget.pins && is_short_of_room())
 		empty(list_first_entry(&retired_handles, struct st_handle, node));
 	mutex_unlock(&budget_lock);
+}
+
+void st_handles_collect(void)
+{
+	WRITE_ONCE(budget.collecting, true);
+	smp_mb();	/* pairs with the barrier in st_user_hold() */
+	if (!READ_ONCE(budget.held))
+		collect();
+	smp_mb();	/* what has been freed is out of reach before we say so */
+	WRITE_ONCE(budget.collecting, false);
 }
 
 void st_handles_fill(void)

@@ -17,10 +17,12 @@ struct st_handle;
 struct task_struct;
 
 /*
- * The current task's user side, for the length of one sample.  The functions that take
- * it run in any context, with interrupts masked, and never nest on one CPU.
+ * A task's user side, for the length of one sample.  Its address space is the current one.
+ * The functions that take it run in any context, with interrupts masked, and never nest on
+ * one CPU.
  */
 struct st_user {
+	struct task_struct *task;
 	const struct pt_regs *regs;
 	struct st_range stack;		/* the main one, up to the program's arguments */
 	struct st_range window;		/* the latest range that was found to be normal memory */
@@ -78,6 +80,12 @@ const struct st_tail *st_handle_settle(struct st_handle *handle);
 
 /* NULL if there is none, or none yet.  It lasts as long as the reference, but for eviction. */
 const struct st_snapshot *st_handle_snapshot(const struct st_handle *handle);
+
+/*
+ * Keep the worker from freeing anything while a crash is printed, or let it.  Returns false if
+ * it is doing so just now, and no handle may be looked at.  Any context.
+ */
+bool st_user_hold(bool held);
 
 /* The bytes that unwind rules take now, and the pool of stack copies.  Any context. */
 size_t st_rules_bytes(void);

@@ -17,6 +17,7 @@ import shlex
 import socket
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -35,6 +36,8 @@ TAIL_LINES = 100
 
 class GuestError(LabError):
     """The guest hung, died or complained, and is gone."""
+
+    console = ""
 
 
 class ScriptError(LabError):
@@ -101,6 +104,18 @@ class Guest:
         if found := klog.complaints(log) or klog.complaints(self._console_text()):
             self._fail(f"the kernel complained: {found[0]}")
 
+    def reset_after(self, words: str) -> None:
+        """Once the console shows these words, reset the board as a watchdog would."""
+        deadline = time.monotonic() + BOOT_SECONDS
+        while words not in self._console_text():
+            if time.monotonic() > deadline:
+                self._fail(f"the console never said {words!r}")
+            time.sleep(0.05)
+        with socket.socket(socket.AF_UNIX) as monitor, self._awaiting("a reset", BOOT_SECONDS):
+            monitor.connect(f"{self._scratch.name}/monitor")
+            monitor.sendall(b"system_reset\n")
+            self._expect(rb"ready\n")
+
     def close(self) -> None:
         self.closed = True
         self._qemu.kill()
@@ -146,6 +161,8 @@ class Guest:
         return self._console.read_text(errors="replace")
 
     def _fail(self, reason: str) -> NoReturn:
-        console = tail(self._console_text())
+        console = self._console_text()
         self.close()
-        raise GuestError(f"{self.target.name}: {reason}\n--- console\n{console}") from None
+        error = GuestError(f"{self.target.name}: {reason}\n--- console\n{tail(console)}")
+        error.console = console
+        raise error from None

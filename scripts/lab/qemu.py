@@ -21,6 +21,7 @@ KERNEL_ARGUMENTS = (
 class Options:
     cpus: int | None = None     # in place of the target's own number
     icount: bool = False        # one CPU, on which a nanosecond is one instruction
+    resets: bool = False        # it boots again after a reset, and has a monitor
     disk: Path | None = None    # an image to start from, which stays as it is
     more: tuple[str, ...] = ()  # for QEMU
     parameters: tuple[str, ...] = ()    # for the kernel
@@ -70,7 +71,9 @@ def machine(built: Built, options: Options, scratch: Path, mode: str) -> list[st
     return [
         "setpriv", "--pdeathsig", "KILL",   # no guest outlives a lab that was killed
         *target.qemu, *processors(built, options), "-m", str(target.memory_mb),
-        "-nodefaults", "-display", "none", "-no-reboot",
+        "-nodefaults", "-display", "none",
+        *(["-monitor", f"unix:{scratch}/monitor,server=on,wait=off"] if options.resets
+          else ["-no-reboot"]),
         *boot_files(built, scratch), "-append", " ".join(arguments),
         *(disk(built, options, scratch) if target.disk else []), *options.more,
     ]

@@ -18,6 +18,7 @@
 #define MIN_STAMP	13
 #define MAX_STAMP	40
 #define COMM_SIZE	16
+#define CRASH_TAG	"stacktap: crash_dump:"
 
 static int next_byte(struct st_console *console)
 {
@@ -131,6 +132,17 @@ static size_t length_of_log_time(const char *text)
 	return len + 1 + (text[len + 1] == ' ');
 }
 
+/* Whatever a log puts before the tag goes too.  In any other line it would be part of a path. */
+static size_t length_of_crash_tag(const char *text)
+{
+	const char *tag = strstr(text, CRASH_TAG);
+
+	if (!tag || strcspn(text, "(;") < (size_t)(tag - text))
+		return 0;
+	tag += strlen(CRASH_TAG);
+	return tag + strspn(tag, " ") - text;
+}
+
 /* The board starts no line with a mark of byte order, a space or a '#'. */
 static size_t length_of_prefix(const char *text, bool starts_line)
 {
@@ -151,7 +163,7 @@ static bool append_line(struct st_console *console)
 	bool more = append_chars(console) || console->len > start;
 
 	console->line[console->len] = '\0';
-	stamp = length_of_prefix(part, !start);
+	stamp = length_of_crash_tag(part) ?: length_of_prefix(part, !start);
 	if (stamp) {
 		console->len -= stamp;
 		memmove(part, part + stamp, console->len - start + 1);

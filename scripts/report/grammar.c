@@ -110,9 +110,9 @@ static bool is_bracketed(struct st_text text)
 	return is_symbol(text) && take_prefix(&text, "[") && take_suffix(&text, "]");
 }
 
-static bool is_counter(struct st_text text)
+static bool is_one_word_event(struct st_text text)
 {
-	return equals(text, "cycles") || equals(text, "instructions") ||
+	return equals(text, "cycles") || equals(text, "instructions") || equals(text, "waker") ||
 	       (take_prefix(&text, "r") && length(text) <= 18 &&
 		strspn(text.start, "0123456789abcdefxABCDEFX") == length(text) &&
 		strcspn(text.start, "0123456789") < length(text));
@@ -129,7 +129,7 @@ static bool is_event(struct st_text text)
 		if (at > text.start && !isdigit((u8)*at))
 			joined |= at[-1] == ':' || at[-1] == '-';
 	}
-	return joined || is_counter(text);
+	return joined || is_one_word_event(text);
 }
 
 static bool is_field_name(struct st_text text)

@@ -9,7 +9,8 @@ KERNEL = "[kernel.kallsyms]"
 UNKNOWN = "[unknown]"
 UNFINISHED = "[stopped:unfinished]"
 LOST = "stacktap:lost"
-INTERRUPTS = ("cpu-clock", "cycles", "r11")  # which may find no frame at all
+THREAD = "stacktap:thread"
+INTERRUPTS = ("cpu-clock", "cycles", "r11", "run-delay", THREAD)    # which may find no frame
 MARKERS = {f"[stopped:{why}]"
            for why in ("depth", "bounds", "fault", "no-unwind-info", "trampoline",
                        "unfinished")}

@@ -152,7 +152,7 @@ def test_perf_flags_become_settings_and_the_old_ones_come_back(tap):
     common = {f"./{line}" for line in (
         "events:cpu-clock", f"events:{HIT}", "frequency:250", "period:3", "pids:1", "pids:2",
         "tids:1", "cpus:1", "max_rate:500", "mode:stream", "comm:*", "depth:50", "enable:1",
-        "user_stack:1", "user_regs:0", "min_block_us:0", "self:0")}
+        "user_stack:1", "user_regs:0", "min_block_us:0", "self:0", "crash_dump:0")}
     assert set(short.split()) == common | {"./stack_dump:8192", "./buffer_kb:64"}
     assert set(long.split()) == common | {"./stack_dump:32768", "./buffer_kb:128"}
     assert after == before and "./comm:a\\x20b\n" in before

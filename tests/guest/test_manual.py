@@ -14,7 +14,7 @@ sys.path.append(str(host.CHECKOUT / "tests/packaging"))
 from manual import HOME, Desk, sections  # noqa: E402
 
 MYAPP = host.CHECKOUT / "tests/packaging/myapp.c"
-PAGES = ("README.md", "docs/recipes.md", "docs/install.md")
+PAGES = ("README.md", "docs/recipes.md", "docs/install.md", "docs/faults.md")
 SECTIONS = {heading: commands for page in PAGES[:2] for heading, commands in sections(page).items()}
 
 COMPUTING = r"\bcompute\b.*\n.*\bmain\b"
@@ -37,6 +37,11 @@ ANSWERS = {
         r"sys_exit_fsync: fd=\d+ ret=0 duration_us=\d{5}", r"kretprobe:ext4_sync_file\n",
         r"myapp .* ret=-2 .*(\n\t.*)+ reload\+"),
     "Who keeps interrupts off?": (r"\bfixture_irqs_off\b",),
+    "Where is it stuck?": (r"\A1 in state \w: myapp \d+/\d+\n\t",
+                           r"myapp .* stacktap:thread: state=\w(\n\t.*)+ main\+"),
+    "Why is this thread late?": (r"run-delay: \d+ samples", r"waker: \d+ samples"),
+    "Which driver leaks?": (r"\bfixture_leaky\b",),
+    "Why is the boot slow?": (COMPUTING, r"(?s)off-cpu: .*\b__schedule\b"),
     GLITCH: (r"(?s)myapp [^\n]* sched:sched_switch:.*myapp [^\n]* signal:signal_deliver:",),
     "What if no event marks the glitch?": (r"myapp .* cpu-clock:\n.*" + COMPUTING,),
     "Where does the CPU go over hours?": (COMPUTING,),
@@ -75,13 +80,15 @@ TROUBLE = {
         "", "sh -c 'printf victim >/proc/self/comm; kill -KILL $$' 2>/dev/null || :"),
     "Which calls are slow, or fail?": repeatedly(
         "insmod /root/driver.ko; io 0 20 0 x", "sync /sys/kernel/debug/driver/io"),
+    "Which driver leaks?": repeatedly(
+        "insmod /root/fixture.ko", "echo 1 >/sys/kernel/debug/fixture/leak"),
     "Who keeps interrupts off?": repeatedly(
         "insmod /root/fixture.ko", "echo 8 >/sys/kernel/debug/fixture/irqs_off"),
 }
 
 
 def case(heading):
-    config = "CONFIG_KPROBES" if "probe:" in " ".join(SECTIONS[heading]) else ()
+    config = "CONFIG_KPROBES" if re.search("probe:|kmem", " ".join(SECTIONS[heading])) else ()
     return pytest.param(heading, id="-".join(re.findall(r"\w+", heading)),
                         marks=pytest.mark.needs(arch="arm", config=config))
 

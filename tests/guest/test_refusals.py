@@ -49,7 +49,7 @@ def test_under_control_flow_integrity_no_probe_is_attached(tap, built):
     available, selftest = tap.texts(
         "insmod /tmp/stacktap.ko; cat $T/available_events; next; cat $T/selftest")
     assert [name for name in available.split() if not name.startswith("syscalls:")] == [
-        "cpu-clock", "off-cpu"]
+        "cpu-clock", "off-cpu", "run-delay", "waker", "kmem-live"]
     assert "task: ok" in selftest and "tracepoints: none, control-flow integrity" in selftest
     for outcome in tap.attempt([writes("events", "sched_switch\n"), writes("events", "*\n")]):
         assert outcome.refuses(EOPNOTSUPP, "CONFIG_CFI", "")

@@ -21,7 +21,7 @@ FAIL_ALLOCATIONS = """
 # The objects that run when a probe is hit.
 SAMPLING_PATH = ("arch/**/*.o", "module/mode/flight.o",
                  *(f"module/core/{name}.o"
-                   for name in ("filter", "sample_user", "sampler", "throttle", "wake")),
+                   for name in ("filter", "sample_user", "sampler", "throttle", "ticker", "wake")),
                  *(f"module/user/{name}.o" for name in ("copy", "memory", "mm", "walk", "worker")),
                  "module/source/offcpu.o", "module/source/timer.o")
 

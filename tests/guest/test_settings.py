@@ -14,9 +14,9 @@ pytestmark = pytest.mark.portable
 DEFAULTS = {"events": "", "enable": "1\n", "buffer_kb": "1024\n", "depth": "120\n", "self": "0\n",
             "user_stack": "1\n", "user_regs": "0\n", "stack_dump": "0\n", "mode": "stream\n",
             "frequency": "99\n", "period": "1\n", "max_rate": "0\n", "min_block_us": "0\n",
-            "stop_on": "", "pids": "*\n", "tids": "*\n", "comm": "*\n"}
+            "stop_on": "", "pids": "*\n", "tids": "*\n", "comm": "*\n", "crash_dump": "0\n"}
 FILES = {*DEFAULTS, "cpus", "trace_pipe", "perf.data", "folded", "build_ids", "stats", "selftest",
-         "available_events", "last_error", "version", "clear"}
+         "available_events", "last_error", "version", "clear", "threads", "previous"}
 COUNTERS = ["hits", "samples", "lost", "recursion", "throttled", "overwritten", "kernel_root",
             "kernel_depth", "kernel_bounds", "kernel_fault", "kernel_no_unwind_info",
             "kernel_trampoline", "user_root", "user_depth", "user_bounds", "user_fault",

@@ -69,3 +69,20 @@ def test_stopping_leaves_no_work_that_needs_every_cpu(tap):
         echo 0 >$T/instance/new/enable; echo 0 >$T/enable
         {RELEASE}""")
     assert stuck == b"Y\n"
+
+
+@pytest.mark.slow
+@pytest.mark.nightly
+@pytest.mark.parametrize("how", ["preempt_off", "irqs_off"])
+def test_threads_are_shown_while_a_cpu_is_stuck(tap, how):
+    """The shell reads a byte at a time, so the threads are kept few."""
+    text, error, stuck = tap.parts(f"""
+        insmod fixture.ko; {insmod(comm="sh", depth=8)}
+        {STICK.format(how=how)}
+        show $T/threads; next; show $T/last_error
+        {RELEASE}""")
+    assert stuck == b"Y\n" and b"no user stacks" in error
+    spinner, = (sample for sample in parse(text) if sample.cpu == 1
+                and sample.values["state"] == "R")
+    assert ("fixture_preempt_off" if how == "preempt_off" else "[stopped:unfinished]"
+            ) in spinner.names

@@ -70,6 +70,26 @@ enum st_end st_walk_entry(const struct st_stopped *entry, struct st_trace *trace
 	return walk_stopped(entry, ST_ARM_KERNEL_PSR, trace);
 }
 
+/* It is as if __switch_to() had just been entered, which has no frame to show. */
+enum st_end st_walk_switched(const struct task_struct *task, struct st_trace *trace)
+{
+	unsigned long low = (unsigned long)task_stack_page(task), *first = trace->next;
+	const struct st_stopped at = {
+		.lr = thread_saved_pc((struct task_struct *)task),
+		.sp = thread_saved_sp((struct task_struct *)task),
+		.fp = thread_saved_fp((struct task_struct *)task),
+		.at_entry = true,
+	};
+	struct st_stacks stacks;
+	enum st_end end;
+
+	st_stacks_init(&stacks);
+	st_stacks_add(&stacks, low, low + THREAD_SIZE);
+	end = st_arm_walk_stopped(&at, ST_ARM_KERNEL_PSR, &stacks, *raw_cpu_ptr(&caches), trace);
+	st_trace_drop(trace, first);
+	return end;
+}
+
 void st_read_entry(const struct pt_regs *regs, struct st_stopped *entry,
 		   unsigned long args[ST_KERNEL_ARGS])
 {

@@ -90,8 +90,10 @@ static void add_sample(struct st_instance *instance, struct st_count *count,
 	if (count->full) {
 		count->lost += sample->hits;
 		st_stats_revoke(instance, sample, sample->hits);
+		st_set_sum(sample, 0);
 		return;
 	}
+	st_set_sum(sample, count->node);
 	st_tree_node(&count->tree, count->node)->weight += sample->weight;
 	st_stats_revise(instance, sample, sample->hits, count->kernel.end, count->user.end,
 			count->user.unnamed);
@@ -102,9 +104,11 @@ static void flush_ring(struct st_instance *instance, struct st_count *count, uns
 	struct st_cpu *cpu = per_cpu_ptr(instance->cpus, nr);
 	/* Pairs with the release in st_ring_commit(), so the records before are of older rounds. */
 	u32 frozen = smp_load_acquire(&cpu->ring.head);
+	struct st_objects *objects = &instance->buffers->objects;
+	u32 pos = cpu->ring.tail;
 	u64 deadline;
 
-	if (cpu->ring.tail == frozen)
+	if (pos == frozen)
 		return;
 	st_dedup_next_round(cpu->dedup);
 	st_sampler_sync(instance);
@@ -113,16 +117,21 @@ static void flush_ring(struct st_instance *instance, struct st_count *count, uns
 
 	/* The worker may be queued on a stuck CPU, and jiffies may stand still with that CPU. */
 	deadline = ktime_get_ns() + 2 * jiffies_to_nsecs(WORKER_PATIENCE);
-	while (cpu->ring.tail != frozen) {
-		struct st_sample *sample = st_sample_at(&cpu->ring, cpu->ring.tail);
+	while (pos != frozen) {
+		struct st_sample *sample = st_sample_at(&cpu->ring, pos);
 
 		while (st_buffers_should_wait(instance, sample, WORKER_PATIENCE) &&
 		       ktime_get_ns() < deadline)
 			usleep_range(USEC_PER_MSEC, 2 * USEC_PER_MSEC);
 		add_sample(instance, count, sample);
-		st_drop_oldest(&cpu->ring);
+		pos = st_ring_after(&cpu->ring, &sample->record);
+		if (!objects->ready)
+			st_drop_oldest(&cpu->ring);
 		cond_resched();
 	}
+	st_objects_follow(objects);
+	while (cpu->ring.tail != frozen)
+		st_drop_oldest(&cpu->ring);
 }
 
 /* Every module that comes or goes brings a flush first, so today's symbols are the right ones. */

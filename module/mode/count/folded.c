@@ -2,7 +2,7 @@
 /* The files that show the sums.  An open folded costs eight bytes for each node of the tree. */
 #include <linux/mm.h>
 #include <linux/slab.h>
-#include "core/terms.h"
+#include "core/probe.h"
 #include "count.h"
 
 /* The event, the task and the keys, and two stacks with their markers. */
@@ -28,6 +28,7 @@ static struct st_count *count_of(const struct st_instance *instance)
 static int prepare(struct st_instance *instance, const char *file)
 {
 	st_buffers_flush(instance);
+	st_count_probes(instance);
 	if (instance->settings.mode == &st_count_mode)
 		return 0;
 	return st_errorf(&instance->last_error, -EINVAL,
@@ -134,6 +135,8 @@ int st_folded_open(struct st_instance *instance, struct file *file)
 	}
 	for (i = 1; i <= nodes; i++)
 		folded->weights[i] = st_tree_node(&count->tree, i)->weight;
+	if (count)
+		st_objects_weigh(&instance->buffers->objects, folded->weights, nodes);
 	return 0;
 }
 

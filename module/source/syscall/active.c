@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A fixed hash table.  A task claims an entry, and then alone reads and writes it. */
-#include <linux/hash.h>
-#include <linux/mm.h>
+/* A task alone reads and writes its entry. */
+#include <linux/ktime.h>
 #include <linux/sched.h>
-#include <linux/slab.h>
+#include "lib/table.h"
 #include "active.h"
 
 #define TABLE_BITS	12
-/* A task may take any of this many entries, from that of its hash on. */
-#define WAYS		32
 
 /* Its key is not the thread id, which execve() may change. */
 struct entry {
@@ -16,27 +13,14 @@ struct entry {
 	struct st_active_call call;
 };
 
-static struct entry *table;
+static struct st_table table;
 static atomic_t overflows;	/* calls under way that have found no entry */
 static atomic_t replacing;	/* those in the table that replace their registers */
-
-static struct entry *find_entry(const struct task_struct *holder)
-{
-	struct entry *entry = &table[hash_ptr(current, TABLE_BITS)], *end = entry + WAYS;
-
-	for (; entry != end; entry++) {
-		/* Pairs with the release in st_active_call_end(). */
-		if (READ_ONCE(entry->task) == holder &&
-		    (holder || !cmpxchg(&entry->task, NULL, current)))
-			return entry;
-	}
-	return NULL;
-}
 
 /* An entry is left over if its call's last probe went before the call returned. */
 void st_active_call_begin(const struct st_variant *variant)
 {
-	struct entry *entry = find_entry(current) ?: find_entry(NULL);
+	struct entry *entry = st_table_find(&table, current) ?: st_table_add(&table, current);
 
 	if (!entry) {
 		atomic_inc(&overflows);
@@ -49,15 +33,14 @@ void st_active_call_begin(const struct st_variant *variant)
 
 bool st_active_call_end(struct st_active_call *call)
 {
-	struct entry *entry = find_entry(current);
+	struct entry *entry = st_table_find(&table, current);
 
 	if (!entry)
 		return false;
 	*call = entry->call;
 	if (call->variant->call->replaces_regs)
 		atomic_dec(&replacing);
-	/* Pairs with the cmpxchg() in find_entry(), whose caller may then overwrite the call. */
-	smp_store_release(&entry->task, NULL);
+	st_table_remove(entry);
 	return true;
 }
 
@@ -73,13 +56,12 @@ bool st_active_calls_replace_regs(void)
 
 int st_active_calls_start(void)
 {
-	table = kvcalloc(BIT(TABLE_BITS) + WAYS, sizeof(*table), GFP_KERNEL);
 	atomic_set(&overflows, 0);
 	atomic_set(&replacing, 0);
-	return table ? 0 : -ENOMEM;
+	return st_table_init(&table, TABLE_BITS, sizeof(struct entry));
 }
 
 void st_active_calls_stop(void)
 {
-	kvfree(table);
+	st_table_destroy(&table);
 }

@@ -45,7 +45,6 @@ static void st_probe_export(struct trace_export *export, const void *record, uns
 {
 	struct trace_entry *entry = (struct trace_entry *)record;
 	struct st_recorder *recorder;
-	struct st_hit hit;
 
 	hash_for_each_possible_rcu_notrace(recorders, recorder, node, entry->type) {
 		if (recorder->call.event.type != entry->type)
@@ -53,11 +52,9 @@ static void st_probe_export(struct trace_export *export, const void *record, uns
 		/* The type may later be another event's, which must not be asked to print this. */
 		entry->type = 0;
 		atomic_inc(&recorder->unpaired);
-		hit.start = ST_FROM_HERE;
-		hit.values.record = record;
-		hit.values.size = min_t(u32, size, ST_MAX_RECORD);
-		hit.values.unknown = 0;
-		st_probe_hit(recorder->probe, &hit);
+		st_probe_hit(recorder->probe, &(struct st_hit){
+			.values = { .record = record, .size = min_t(u32, size, ST_MAX_RECORD) },
+		});
 		return;
 	}
 }
