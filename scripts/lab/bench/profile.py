@@ -74,7 +74,7 @@ def print_sample(built: Built, settings: str, listing: bool) -> None:
             caller = ""
         elif caller:
             samples[-1].append((name, offset))
-        elif name == "st_probe":
+        elif name in ("st_probe", f"trace_event_raw_event_{EVENT.partition(':')[2]}"):
             caller = last
             samples.append([(name, offset)])
         last = name
