@@ -288,7 +288,7 @@ int st_dump_threads(struct st_instance *instance, const struct st_format *format
 	if (spec.user_stack && !st_cpus_schedule()) {
 		spec.user_stack = false;
 		mutex_lock(&instance->lock);
-		st_errorf(&instance->last_error, 0, "a CPU is stuck, so threads has no user stacks");
+		st_errorf(&instance->last_error, 0, "a CPU is stuck; threads has no user stacks");
 		mutex_unlock(&instance->lock);
 	}
 
