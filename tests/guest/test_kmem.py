@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """kmem-live: the bytes that each stack has allocated, and not yet freed."""
 
+import re
 from errno import EINVAL
 
 import pytest
@@ -12,13 +13,16 @@ pytestmark = pytest.mark.needs(config="CONFIG_KPROBES")
 
 LEAK = "/sys/kernel/debug/fixture/leak"
 
+# The allocator and its debuggers allocate for themselves, under their caller's stack too.
+BOOKKEEPING = "kmemleak_alloc|stack_depot|alloc_empty_sheaf"
+
 # kfree_rcu() gathers objects for seconds. The guest's patience ends this if they are never freed.
-UNTIL_GONE = "while grep -q {} $T/folded; do usleep 200000; done"
+UNTIL_GONE = f"while grep -Ev '{BOOKKEEPING}' $T/folded | grep -q {{}}; do usleep 200000; done"
 
 
 def under(folded, function):
     return sum(weight for stack, weight in parse_folded(folded).items()
-               if f"{function}_[k]" in stack)
+               if f"{function}_[k]" in stack and not re.search(BOOKKEEPING, ";".join(stack)))
 
 
 def set_size(tap):
@@ -31,7 +35,7 @@ def test_a_leak_has_exactly_its_bytes_until_they_are_freed(tap):
     leaked, counters, freed = tap.parts(f"""
         insmod fixture.ko; {insmod(events="kmem-live", mode="count", enable=0, buffer_kb=4096)}
         echo $$ >$T/tids; echo 1 >$T/enable; echo 500 >{LEAK}; echo 0 >$T/enable; echo 1 >$T/tids
-        cat $T/folded >/tmp/early; {UNTIL_GONE.format("fixture_honest")}
+        {UNTIL_GONE.format("fixture_honest")}
         cat $T/folded; next; cat $T/stats; next; echo 0 >{LEAK}; cat $T/folded""")
     stats = parse_stats(counters.decode())
     assert_adds_up(stats)
