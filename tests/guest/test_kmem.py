@@ -2,6 +2,7 @@
 """kmem-live: the bytes that each stack has allocated, and not yet freed."""
 
 import re
+from collections import Counter
 from errno import EINVAL
 
 import pytest
@@ -50,8 +51,11 @@ def test_the_command_chooses_count_mode_and_keys_tell_the_sizes(tap):
         stacktap record -e 'kmem-live/key=size,filter=size<=100/' -o /tmp/sums \\
             -- sh -c 'echo 100 >{LEAK}'
         cat /tmp/sums""").stdout
-    assert {(stack[2], weight) for stack, weight in parse_folded(folded).items()
-            if "fixture_leaky_[k]" in stack} == {("size=100", 200), ("size=72", 144)}
+    sizes = Counter()
+    for stack, weight in parse_folded(folded).items():
+        if "fixture_leaky_[k]" in stack:
+            sizes[stack[2]] += weight
+    assert sizes == {"size=100": 200, "size=72": 144}
 
 
 @pytest.mark.slow
