@@ -127,7 +127,8 @@ def test_ten_times_the_threads_take_ten_times_as_long(tap, programs, record_prop
     path, took = programs.add("waits"), {}
     tap.run(insmod())
     for count in (200, 2000):
-        samples = threads(tap, f"{started(f'{path} crowd {count}')}; echo $! >$T/pids", timeout=300)
+        samples = threads(tap, f"""echo 8000 >/proc/sys/kernel/threads-max; ulimit -u 4000
+            {started(f"{path} crowd {count}")}; echo $! >$T/pids""", timeout=300)
         assert len(samples) == count + 1
         assert all(is_whole(tap.target, sample) and not sample.user[-1].is_marker
                    for sample in samples)
