@@ -52,7 +52,7 @@ static ktime_t end_of_rest(struct st_tick *timer)
 	return now + rest;
 }
 
-static enum hrtimer_restart on_tick(struct hrtimer *hrtimer)
+static enum hrtimer_restart timer_expires(struct hrtimer *hrtimer)
 {
 	struct st_tick *timer = container_of(hrtimer, struct st_tick, hrtimer);
 	unsigned long interval = READ_ONCE(timer->ticker->interval_ns);
@@ -144,7 +144,7 @@ struct st_ticker *st_ticker_create(struct st_probe *probe, st_tick_t *func)
 		struct st_tick *timer = per_cpu_ptr(ticker->timers, cpu);
 
 		timer->ticker = ticker;
-		st_hrtimer_setup(&timer->hrtimer, on_tick, HRTIMER_MODE_REL_PINNED_HARD);
+		st_hrtimer_setup(&timer->hrtimer, timer_expires, HRTIMER_MODE_REL_PINNED_HARD);
 	}
 	cpuhp_state_add_instance_nocalls(hotplug_state, &ticker->hotplug);
 	return ticker;

@@ -31,6 +31,11 @@ class Frame(NamedTuple):
     owner: str
 
     @property
+    def function(self):
+        """The address of the function's start."""
+        return self.address - self.offset
+
+    @property
     def is_marker(self):
         return self.name in MARKERS
 

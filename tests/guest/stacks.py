@@ -85,7 +85,7 @@ def is_syscall(name, call):
 def calls_itself(guest, inner, outer):
     if inner.owner != KERNEL:
         return inner.name.lstrip(".").startswith("fixture_recurse")
-    return not image_of(guest).objection(outer.address, inner.address - inner.offset)
+    return not image_of(guest).objection(outer.address, inner.function)
 
 
 def flaw(guest, sample):
@@ -105,7 +105,8 @@ def flaw(guest, sample):
         frames[0].owner == "[stacktap]" or sample.tail and RECORDER.fullmatch(names[0]))
     if in_module or any(map(SAMPLER.fullmatch, names)):
         return "shows the sampling path"
-    if any(inner.name == outer.name and not calls_itself(guest, inner, outer)
+    # Two static functions may have one name.
+    if any(inner.function == outer.function and not calls_itself(guest, inner, outer)
            for inner, outer in zip(frames, frames[1:])):
         return "has a frame twice"
     return None
