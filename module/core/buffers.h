@@ -10,9 +10,6 @@
 #include "settings.h"
 #include "stats.h"
 
-/* This fails sooner than wake the OOM killer. */
-#define ST_GFP_BUFFER	(GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
-
 /* An instance's state on one CPU.  The sample in flight there writes all but the last field. */
 struct st_cpu {
 	struct st_ring ring;

@@ -1,18 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/log2.h>
-#include <linux/mm.h>
 #include "instance.h"
 #include "live.h"
 
 #define MAX_BITS	22
-
-#define for_each_object(object, objects) \
-	for (object = (objects)->table.entries; object && object != end_of(objects); object++)
-
-static struct st_object *end_of(const struct st_objects *objects)
-{
-	return (struct st_object *)objects->table.entries + ST_TABLE_ENTRIES(objects->table.bits);
-}
 
 /* Masked interrupts keep the buffers from being freed. */
 void st_object_release(struct st_instance *instance, const void *key)
@@ -25,9 +16,8 @@ void st_object_release(struct st_instance *instance, const void *key)
 	buffers = READ_ONCE(instance->buffers);
 	/* Pairs with the release in st_objects_prepare(). */
 	if (buffers && smp_load_acquire(&buffers->objects.ready))
-		object = st_table_find(&buffers->objects.table, key);
-	/* Whoever takes the stack away removes the entry. */
-	if (object && xchg(&object->stack, 0))
+		object = st_pending_take_key(&buffers->objects.table, key);
+	if (object)
 		st_table_remove(object);
 	raw_local_irq_restore(flags);
 }
@@ -41,8 +31,7 @@ int st_objects_prepare(struct st_instance *instance, struct st_errmsg *msg)
 	lockdep_assert_held(&instance->lock);
 	if (objects->ready)
 		return 0;
-	if (size >> PAGE_SHIFT >= si_mem_available() ||
-	    st_table_init(&objects->table, bits, sizeof(struct st_object)))
+	if (st_table_init(&objects->table, bits, ST_TABLE_WAYS, sizeof(struct st_object)))
 		return st_errorf(msg, -ENOMEM, "no memory to follow %u objects; lower buffer_kb",
 				 1U << bits);
 	/* Pairs with the acquires in st_object_release() and the sampler. */
@@ -56,14 +45,13 @@ unsigned long st_objects_drop(struct st_objects *objects, bool (*test)(const voi
 	unsigned long count = 0;
 
 	/* One that has no stack yet belongs to the sample that is adding it. */
-	for_each_object(object, objects) {
-		/* Pairs with the release in the sampler, so the key is that of this stack. */
-		unsigned long stack = smp_load_acquire(&object->stack);
+	st_for_each_entry(object, &objects->table) {
+		unsigned long stack = st_pending_peek(&object->pending);
 
-		if (!stack || (test && !test(READ_ONCE(object->key))))
+		if (!stack || (test && !test(READ_ONCE(object->pending.key))))
 			continue;
 		local_irq_disable();
-		if (cmpxchg(&object->stack, stack, 0) == stack) {
+		if (st_pending_take(&object->pending, stack)) {
 			st_table_remove(object);
 			count++;
 		}
@@ -82,13 +70,13 @@ void st_objects_follow(struct st_objects *objects)
 {
 	struct st_object *object;
 
-	for_each_object(object, objects) {
-		/* Pairs with the release in the sampler, so the record is whole. */
-		unsigned long stack = smp_load_acquire(&object->stack);
+	st_for_each_entry(object, &objects->table) {
+		unsigned long stack = st_pending_peek(&object->pending);
 		const struct st_sample *sample = (void *)stack;
 
 		if (stack && !(stack & 1) && sample->time != U64_MAX)
-			cmpxchg(&object->stack, stack, 2 * (unsigned long)sample->time + 1);
+			cmpxchg(&object->pending.sample, stack,
+				2 * (unsigned long)sample->time + 1);
 	}
 }
 
@@ -96,15 +84,14 @@ void st_objects_weigh(const struct st_objects *objects, u64 *weights, u32 last)
 {
 	const struct st_object *object;
 
-	for_each_object(object, objects) {
-		unsigned long stack = READ_ONCE(object->stack), number = stack / 2, weight;
+	st_for_each_entry(object, &objects->table) {
+		unsigned long stack = st_pending_peek(&object->pending), number = stack / 2, weight;
 
 		if (!(stack & 1) || !number || number > last)
 			continue;
-		smp_rmb();	/* an entry that has been reused meanwhile has another stack */
 		weight = READ_ONCE(object->weight);
-		smp_rmb();	/* see above */
-		if (READ_ONCE(object->stack) == stack && READ_ONCE(object->key))
+		smp_rmb();	/* an entry that has been reused meanwhile has another stack */
+		if (READ_ONCE(object->pending.sample) == stack && READ_ONCE(object->pending.key))
 			weights[number] += weight;
 	}
 }

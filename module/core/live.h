@@ -7,14 +7,14 @@
 #define STACKTAP_CORE_LIVE_H
 
 #include "lib/errmsg.h"
-#include "lib/table.h"
+#include "pending.h"
 
 struct st_instance;
 struct st_sample;
 
+/* Its sample is a record in a ring, and then twice the number of its sum and one. */
 struct st_object {
-	const void *key;
-	unsigned long stack;	/* its record in a ring, or twice its sum's number and one; or 0 */
+	struct st_pending pending;
 	unsigned long weight;
 };
 

@@ -14,7 +14,6 @@
 #include <stacktap/arch.h>
 #include <stacktap/compat.h>
 #include "lib/returns.h"
-#include "lib/sync.h"
 #include "instance.h"
 #include "persist.h"
 #include "probe.h"
@@ -82,7 +81,7 @@ static __always_inline void leave(bool *busy, bool irqs_were_on)
 {
 	if (irqs_were_on)
 		trace_hardirqs_on();
-	/* Pairs with the acquire in st_sample_is_stuck(), which then sees the ring at rest. */
+	/* Pairs with the acquire in st_cpu_in_sample(), which then sees the ring at rest. */
 	smp_store_release(busy, false);
 }
 
@@ -292,6 +291,11 @@ static __always_inline struct st_sample *commit(const struct st_probe *probe, st
 }
 
 /* The newest samples persist even if their ring is full, as it is when it has no reader. */
+static __always_inline bool persists(const struct st_instance *instance, const struct st_cpu *cpu)
+{
+	return READ_ONCE(instance->sampler.persists) && !cpu->dedup;
+}
+
 static noinline void st_probe_past_ring(const struct st_probe *probe, const struct st_hit *hit,
 					const struct st_shown *shown, u64 weight,
 					enum st_probe_context context)
@@ -335,8 +339,7 @@ static __always_inline void store(struct st_instance *instance, const struct st_
 	void *end;
 
 	if (unlikely(!sample)) {
-		if (!READ_ONCE(instance->sampler.persists) || cpu->dedup ||
-		    (paced && !st_pace_begin()))
+		if (!persists(instance, cpu) || (paced && !st_pace_begin()))
 			return;
 		st_probe_past_ring(probe, verdict->hit, verdict->shown, verdict->weight, context);
 		goto out;
@@ -362,10 +365,8 @@ static __always_inline void store(struct st_instance *instance, const struct st_
 		end += sample->values_size;
 	}
 	sample = commit(probe, cpu, sample, end);
-	if (object) {
-		/* Pairs with the acquire in st_objects_follow(). */
-		smp_store_release(&object->stack, (unsigned long)sample);
-	}
+	if (object)
+		st_pending_publish(&object->pending, (unsigned long)sample);
 out:
 	if (paced)
 		st_pace_end();
@@ -488,14 +489,14 @@ static __always_inline bool judge(struct st_probe *probe, struct verdict *verdic
 	verdict->stops = verdict->weight;
 	if (!verdict->stops)
 		verdict->weight = apply_terms(probe, ST_TO_SAMPLE, terms, hit);
-	else if (!terms || own->weight || st_terms_show(own))
+	else if (!terms || st_terms_show(own))
 		terms = own;
 	if (!verdict->weight)
 		return false;
-	verdict->weight *= terms->weight ? weight_in(terms->weight, &hit->values) :
-					   hit->weight ?: 1;
+	verdict->weight *= terms->shown.weight ? weight_in(terms->shown.weight, &hit->values) :
+						 hit->weight ?: 1;
 	if (terms->shown.keys[0] ||
-	    (terms->shown.fields && !READ_ONCE(probe->instance->sampler.sums)))
+	    (st_terms_show(terms) && !READ_ONCE(probe->instance->sampler.sums)))
 		verdict->shown = &terms->shown;
 	return true;
 }
@@ -548,22 +549,20 @@ static void store_held(const struct st_probe *probe, struct st_cpu *cpu,
 		       const struct st_sample *held, u64 weight)
 {
 	u32 size = held->record.size;
-	struct st_sample *sample = reserve(probe->instance, cpu, ALIGN(size, ST_RECORD_ALIGN));
+	struct st_sample *room = reserve(probe->instance, cpu, ALIGN(size, ST_RECORD_ALIGN));
+	struct st_sample *sample;
 
-	if (!sample) {
-		if (!READ_ONCE(probe->instance->sampler.persists) || cpu->dedup)
-			return;
-		sample = memcpy(st_persist_spare(), held, size);
-		sample->time = read_clock(cpu);
-		sample->weight = weight;
+	if (!room && !persists(probe->instance, cpu))
+		return;
+	sample = memcpy(room ?: st_persist_spare(), held, size);
+	sample->time = read_clock(cpu);
+	sample->weight = weight;
+	if (!room) {
 		st_persist(sample);
 		return;
 	}
-	memcpy(sample, held, size);
 	if (sample->handle)
 		st_handle_get(sample->handle);
-	sample->time = read_clock(cpu);
-	sample->weight = weight;
 	commit(probe, cpu, sample, (void *)sample + size);
 }
 
@@ -615,85 +614,8 @@ noinline void st_sample_thread(struct st_sample *sample, const struct st_event *
 	__this_cpu_write(in_sample, false);
 }
 
-/* It stays limited until the settings next change, which only costs a little time. */
-void st_sampler_hold(struct st_instance *instance, bool held)
+bool st_cpu_in_sample(unsigned int cpu)
 {
-	WRITE_ONCE(instance->sampler.held, held);
-	WRITE_ONCE(instance->sampler.limited, true);
-	smp_mb();	/* so that other CPUs stop before the caller reads their rings */
-}
-
-void st_sampler_sync(struct st_instance *instance)
-{
-	struct cpumask *stuck = &instance->sampler.stuck;
-
-	lockdep_assert_held(&instance->lock);
-	st_sync_cpus(stuck);
-	if (!cpumask_empty(stuck))
-		st_errorf(&instance->last_error, 0,
-			  "CPU %*pbl did not answer; it has kept interrupts off for two seconds",
-			  cpumask_pr_args(stuck));
-}
-
-bool st_sample_is_stuck(struct st_instance *instance, unsigned int cpu)
-{
-	struct cpumask *stuck = &instance->sampler.stuck;
-
-	lockdep_assert_held(&instance->lock);
 	/* Pairs with the release in leave(). */
-	if (cpumask_test_cpu(cpu, stuck) && !smp_load_acquire(&per_cpu(in_sample, cpu)))
-		cpumask_clear_cpu(cpu, stuck);
-	return cpumask_test_cpu(cpu, stuck);
-}
-
-static void update_limited(struct st_instance *instance)
-{
-	struct st_sampler *sampler = &instance->sampler;
-	bool stops = !st_selection_empty(&instance->settings.stop_on);
-
-	WRITE_ONCE(sampler->limited, sampler->state != ST_RUNNING || sampler->max_rate || stops);
-}
-
-void st_sampler_set_state(struct st_instance *instance, enum st_state state)
-{
-	lockdep_assert_held(&instance->lock);
-	if (state == instance->sampler.state)
-		return;
-	/* This spares the path a barrier between the state and all that was stored before it. */
-	if (state == ST_RUNNING)
-		st_sampler_sync(instance);
-	WRITE_ONCE(instance->sampler.state, state);
-	update_limited(instance);
-	if (state != ST_RUNNING)
-		st_sampler_sync(instance);
-}
-
-/* No CPU may ever see a spec with too little room for it. */
-static void set_spec(struct st_instance *instance, struct st_sample_spec spec)
-{
-	struct st_sampler *sampler = &instance->sampler;
-
-	if (!instance->buffers || !memcmp(&spec, &sampler->spec, sizeof(spec)))
-		return;
-	WRITE_ONCE(sampler->room, max(sampler->room, st_largest_sample(spec)));
-	kick_all_cpus_sync();
-	WRITE_ONCE(sampler->spec, spec);
-	kick_all_cpus_sync();
-	WRITE_ONCE(sampler->room, st_largest_sample(spec));
-}
-
-void st_sampler_configure(struct st_instance *instance)
-{
-	const struct st_settings *settings = &instance->settings;
-
-	lockdep_assert_held(&instance->lock);
-	set_spec(instance, (struct st_sample_spec){
-		.depth = settings->depth,
-		.user_stack = settings->user_stack,
-		.user_regs = st_saves_regs(settings),
-		.stack_dump = settings->stack_dump,
-	});
-	WRITE_ONCE(instance->sampler.max_rate, settings->max_rate);
-	WRITE_ONCE(instance->sampler.sums, settings->mode->sums);
-	update_limited(instance);
+	return smp_load_acquire(&per_cpu(in_sample, cpu));
 }

@@ -109,6 +109,9 @@ void st_sample_thread(struct st_sample *sample, const struct st_event *event,
 		      struct st_sample_spec spec, const struct st_shown *shown,
 		      const struct st_hit *hit);
 
+/* Whether @cpu is in the middle of a sample.  If not, its rings are at rest.  Any context. */
+bool st_cpu_in_sample(unsigned int cpu);
+
 /* Keep new samples out of the rings, or let them in again.  This waits for none.  Any context. */
 void st_sampler_hold(struct st_instance *instance, bool held);
 

@@ -24,14 +24,15 @@ static int parse_filter(struct st_terms *terms, struct st_scanner *scanner)
 
 static int parse_weight(struct st_terms *terms, struct st_scanner *scanner)
 {
-	int err = st_scan_field(scanner, &terms->weight);
+	const struct st_field **weight = &terms->shown.weight;
+	int err = st_scan_field(scanner, weight);
 
-	if (!terms->weight)
+	if (!*weight)
 		return err;
-	if (!st_field_is_number(terms->weight))
+	if (!st_field_is_number(*weight))
 		return st_errorf(scanner->msg, -EINVAL, "%s is no number, so it cannot be a weight",
-				 terms->weight->name);
-	terms->reads_record |= st_field_is_recorded(terms->weight);
+				 (*weight)->name);
+	terms->reads_record |= st_field_is_recorded(*weight);
 	return 0;
 }
 

@@ -12,6 +12,7 @@
 /* What a sample keeps of its hit's values. */
 struct st_shown {
 	const struct st_field *fields;			/* all of the event's; or NULL */
+	const struct st_field *weight;			/* or NULL */
 	const struct st_field *keys[ST_MAX_KEYS];	/* those not in use are NULL */
 };
 
@@ -19,7 +20,6 @@ struct st_shown {
 struct st_terms {
 	struct st_expr filter;
 	struct st_shown shown;
-	const struct st_field *weight;	/* or NULL */
 	unsigned int period;		/* or 0 */
 	atomic_t skipped;		/* hits since @period last kept one */
 	bool reads_record;
@@ -32,7 +32,7 @@ struct st_terms {
 
 static inline bool st_terms_show(const struct st_terms *terms)
 {
-	return terms->shown.fields || terms->shown.keys[0];
+	return terms->shown.fields || terms->shown.weight || terms->shown.keys[0];
 }
 
 /* Both of these sleep. */

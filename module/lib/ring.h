@@ -21,6 +21,9 @@
 #include <linux/types.h>
 #include <asm/barrier.h>
 
+/* This fails sooner than wake the OOM killer. */
+#define ST_GFP_BUFFER	(GFP_KERNEL | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
 #define ST_RECORD_ALIGN	8
 
 struct st_record {

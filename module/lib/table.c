@@ -1,30 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/hash.h>
 #include <linux/mm.h>
-#include <linux/slab.h>
+#include <linux/vmalloc.h>
+#include "ring.h"
 #include "table.h"
 
-int st_table_init(struct st_table *table, unsigned int bits, size_t entry_size)
+int st_table_init(struct st_table *table, unsigned int bits, unsigned int ways, size_t entry_size)
 {
-	table->entries = kvcalloc(ST_TABLE_ENTRIES(bits), entry_size, GFP_KERNEL);
-	table->entry_size = entry_size;
-	table->bits = bits;
+	*table = (struct st_table){ .entry_size = entry_size, .bits = bits, .ways = ways };
+	if (st_table_size(table) >> PAGE_SHIFT < si_mem_available())
+		table->entries = __vmalloc(st_table_size(table), ST_GFP_BUFFER);
 	return table->entries ? 0 : -ENOMEM;
 }
 
 void st_table_destroy(struct st_table *table)
 {
-	kvfree(table->entries);
+	vfree(table->entries);
 }
 
 void st_table_clear(struct st_table *table)
 {
-	memset(table->entries, 0, ST_TABLE_ENTRIES(table->bits) * table->entry_size);
+	memset(table->entries, 0, st_table_size(table));
 }
 
 #define for_each_way(entry, way, table, key) \
 	for (entry = (table)->entries + hash_ptr(key, (table)->bits) * (table)->entry_size, \
-	     way = 0; way < ST_TABLE_WAYS; way++, entry = (void *)entry + (table)->entry_size)
+	     way = (table)->ways; way; way--, entry = (void *)entry + (table)->entry_size)
 
 void *st_table_find(const struct st_table *table, const void *key)
 {

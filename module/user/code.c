@@ -145,6 +145,10 @@ int st_code_learn(struct mm_struct *mm, const struct st_mapping *mapping,
 		if (err)
 			return err;
 	}
+	st_vdso_copy(mapping, &code.elf);
+	/* The walk waits for a page that is on its way, but does not need the copy. */
+	if (code.err != -EINPROGRESS)
+		code.err = 0;
 	code.text.entry = entry_point(&code);
 	if (site->interrupted)
 		st_learn_interrupted(learner, &code.text, addr, link_hint(mapping, unwind), rule);

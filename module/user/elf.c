@@ -5,7 +5,9 @@
 #include "elf.h"
 
 #define MAX_SEGMENTS	64
+#define MAX_SECTIONS	64
 #define MAX_NOTES	32
+#define MAX_GO_ID	128
 
 #define NOTE_BUILD_ID	3
 #define NOTE_OWNER	"GNU"
@@ -19,8 +21,11 @@ struct header {
 	u64 entry;
 	u64 segments;
 	unsigned int count;
+	u64 sections;
+	unsigned int section_count;
 };
 
+/* Or a section. */
 struct segment {
 	u32 type;
 	u64 offset;
@@ -43,6 +48,8 @@ static bool read_header(struct st_elf *elf, struct header *header)
 	header->entry = header->wide ? raw.wide.e_entry : raw.narrow.e_entry;
 	header->segments = header->wide ? raw.wide.e_phoff : raw.narrow.e_phoff;
 	header->count = header->wide ? raw.wide.e_phnum : raw.narrow.e_phnum;
+	header->sections = header->wide ? raw.wide.e_shoff : raw.narrow.e_shoff;
+	header->section_count = header->wide ? raw.wide.e_shnum : raw.narrow.e_shnum;
 	return true;
 }
 
@@ -65,46 +72,97 @@ static bool read_segment(struct st_elf *elf, const struct header *header, unsign
 	return true;
 }
 
+static bool read_section(struct st_elf *elf, const struct header *header, unsigned int index,
+			 struct segment *section)
+{
+	size_t size = header->wide ? sizeof(struct elf64_shdr) : sizeof(struct elf32_shdr);
+	union {
+		struct elf32_shdr narrow;
+		struct elf64_shdr wide;
+	} raw;
+
+	if (index >= header->section_count || index >= MAX_SECTIONS ||
+	    !elf->read(elf, header->sections + index * size, &raw, size))
+		return false;
+	section->type = header->wide ? raw.wide.sh_type : raw.narrow.sh_type;
+	section->offset = header->wide ? raw.wide.sh_offset : raw.narrow.sh_offset;
+	section->size = header->wide ? raw.wide.sh_size : raw.narrow.sh_size;
+	return true;
+}
+
 static u64 note_padded(u32 size)
 {
 	return ((u64)size + 3) & ~3ULL;
 }
 
-/* @notes counts those that have been read, in all segments. */
-static unsigned int search_notes(struct st_elf *elf, const struct segment *segment,
-				 unsigned int *notes, u8 *id)
+struct search {
+	struct st_elf *elf;
+	struct st_build_id *id;
+	unsigned int notes;	/* that have been read */
+	bool is_go;
+};
+
+struct note {
+	struct elf32_note head;
+	char owner[sizeof(NOTE_OWNER)];
+};
+
+static bool is_note(const struct note *note, u32 type, const char *owner, u32 max_size)
 {
-	struct {
-		struct elf32_note head;
-		char owner[sizeof(NOTE_OWNER)];
-	} note;
+	return note->head.n_type == type && note->head.n_namesz == sizeof(note->owner) &&
+	       !memcmp(note->owner, owner, sizeof(note->owner)) && note->head.n_descsz <= max_size;
+}
+
+/* Returns whether the search is over.  Go's note counts only if no GNU one turns up. */
+static bool search_notes(struct search *search, const struct segment *segment)
+{
+	struct st_elf *elf = search->elf;
+	u8 bytes[MAX_GO_ID];
+	struct note note;
 	u64 at = 0;
 
-	while (at < segment->size && (*notes)++ < MAX_NOTES &&
+	while (at < segment->size && search->notes++ < MAX_NOTES &&
 	       elf->read(elf, segment->offset + at, &note, sizeof(note))) {
 		u32 size = note.head.n_descsz;
 
 		at += sizeof(note.head) + note_padded(note.head.n_namesz);
-		if (note.head.n_type == NOTE_BUILD_ID && note.head.n_namesz == sizeof(NOTE_OWNER) &&
-		    !memcmp(note.owner, NOTE_OWNER, sizeof(NOTE_OWNER)) && size <= ST_MAX_BUILD_ID)
-			return elf->read(elf, segment->offset + at, id, size) ? size : 0;
+		if (is_note(&note, NOTE_BUILD_ID, NOTE_OWNER, sizeof(search->id->bytes))) {
+			if (elf->read(elf, segment->offset + at, bytes, size)) {
+				*search->id = (struct st_build_id){ .size = size };
+				memcpy(search->id->bytes, bytes, size);
+				search->is_go = false;
+			}
+			return true;
+		}
+		if (is_note(&note, ST_GO_NOTE_TYPE, ST_GO_NOTE_OWNER, sizeof(bytes)) &&
+		    elf->read(elf, segment->offset + at, bytes, size)) {
+			st_fold_go_id(search->id, bytes, size);
+			search->is_go = true;
+		}
 		at += note_padded(size);
 	}
-	return 0;
+	return false;
 }
 
-unsigned int st_elf_build_id(struct st_elf *elf, u8 id[ST_MAX_BUILD_ID])
+bool st_elf_build_id(struct st_elf *elf, struct st_build_id *id)
 {
-	unsigned int i, notes = 0, size = 0;
+	struct search search = { .elf = elf, .id = id };
 	struct segment segment;
 	struct header header;
+	unsigned int i;
 
+	*id = (struct st_build_id){};
 	if (!read_header(elf, &header))
-		return 0;
-	for (i = 0; !size && read_segment(elf, &header, i, &segment); i++)
-		if (segment.type == PT_NOTE)
-			size = search_notes(elf, &segment, &notes, id);
-	return size;
+		return false;
+	for (i = 0; read_segment(elf, &header, i, &segment); i++)
+		if (segment.type == PT_NOTE && search_notes(&search, &segment))
+			return search.is_go;
+
+	/* Go's linker leaves the GNU note out of PT_NOTE. */
+	for (i = 0; search.is_go && read_section(elf, &header, i, &segment); i++)
+		if (segment.type == SHT_NOTE && search_notes(&search, &segment))
+			break;
+	return search.is_go;
 }
 
 /* Returns 0 if the file does not hold @addr. */

@@ -6,17 +6,17 @@
 #ifndef STACKTAP_ELF_H
 #define STACKTAP_ELF_H
 
-#include "maps.h"
+#include <stacktap/build_id.h>
 
 /* One call below reads the file at most this often. */
-#define ST_ELF_MAX_READS	160
+#define ST_ELF_MAX_READS	200
 
 struct st_elf {
 	bool (*read)(struct st_elf *elf, u64 offset, void *to, size_t size);
 };
 
-/* Returns the size of the build id, or 0 if none was found.  @id may be changed even then. */
-unsigned int st_elf_build_id(struct st_elf *elf, u8 id[ST_MAX_BUILD_ID]);
+/* Get the GNU build id, or else Go's, or else an empty one.  Returns whether it is Go's. */
+bool st_elf_build_id(struct st_elf *elf, struct st_build_id *id);
 
 /* Returns the file offset of the entry point, with its Thumb bit; or 0. */
 u32 st_elf_entry(struct st_elf *elf);

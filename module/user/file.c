@@ -73,10 +73,8 @@ static bool read_cached_elf(struct st_elf *elf, u64 offset, void *to, size_t siz
 static void read_build_id(struct st_file *file, struct file *from)
 {
 	struct cached_elf cached = { .elf.read = read_cached_elf, .file = from };
-	u8 id[ST_MAX_BUILD_ID];
 
-	file->build_id_size = st_elf_build_id(&cached.elf, id);
-	memcpy(file->build_id, id, file->build_id_size);
+	file->has_go_id = st_elf_build_id(&cached.elf, &file->build_id);
 }
 
 u64 st_file_version(struct file *file)
@@ -101,7 +99,7 @@ static u64 identify_inode(const struct st_file *file, struct inode *inode, const
 	static u64 serial;
 	const u64 fields[] __aligned(SIPHASH_ALIGNMENT) = {
 		file->version, ctime.tv_sec, ctime.tv_nsec, (unsigned long)abi,
-		siphash(file->build_id, file->build_id_size, &key),
+		siphash(file->build_id.bytes, file->build_id.size, &key),
 		timespec64_equal(&ctime, &now) ? ++serial : 0,
 	};
 

@@ -258,6 +258,14 @@ int st_code_learn(struct mm_struct *mm, const struct st_mapping *mapping,
 int st_code_start(void);
 void st_code_stop(void);
 
+/* vdso.c */
+
+struct st_elf;
+
+/* Copy @mapping through @elf, if it is a vDSO of which there is no copy yet. */
+void st_vdso_copy(const struct st_mapping *mapping, struct st_elf *elf);
+void st_vdso_exit(void);
+
 /* finish.c */
 
 /* Try to finish @walk.  Returns false if it must be tried again, unless @give_up. */

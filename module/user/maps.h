@@ -6,9 +6,8 @@
 #ifndef STACKTAP_USER_MAPS_H
 #define STACKTAP_USER_MAPS_H
 
+#include <stacktap/build_id.h>
 #include <stacktap/walk.h>
-
-#define ST_MAX_BUILD_ID	20
 
 /* Where the worker reads a mapping's instructions. */
 enum st_code_source {
@@ -22,8 +21,8 @@ struct st_file {
 	u64 id;			/* the key of its unwind rules; 0 if they must not be kept */
 	u64 version;		/* changes when its inode is written to */
 	u8 source;
-	u8 build_id_size;	/* 0 if there is none, or it was not in the page cache */
-	u8 build_id[ST_MAX_BUILD_ID];
+	bool has_go_id;		/* @build_id is made from Go's */
+	struct st_build_id build_id;	/* empty if there is none in the page cache */
 	char path[];		/* or "[vdso]" and the like, or "[anon]" */
 };
 
@@ -38,6 +37,18 @@ struct st_snapshot {
 	unsigned int count;
 	struct st_mapping mappings[];	/* by address */
 };
+
+/* One is native, and one is for 32-bit programs. */
+#define ST_MAX_VDSOS	2
+
+struct st_vdso {
+	u64 id;			/* of its file */
+	u32 size;		/* a multiple of 8 */
+	u8 bytes[];
+};
+
+/* The image of the vDSO that walks have met as the @nr-th, or NULL.  Any context. */
+const struct st_vdso *st_vdso_get(unsigned int nr);
 
 /* The mapping that holds @addr, or NULL.  Any context. */
 const struct st_mapping *st_snapshot_find(const struct st_snapshot *snapshot, unsigned long addr);

@@ -349,4 +349,5 @@ void st_user_exit(void)
 	st_handles_collect();
 	st_blocking_exit();
 	st_rules_exit();
+	st_vdso_exit();
 }

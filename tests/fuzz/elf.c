@@ -33,11 +33,11 @@ static bool read_file(struct st_elf *elf, u64 offset, void *to, size_t size)
 static void examine(const u8 *data, size_t size, bool changes)
 {
 	struct file file = { { read_file }, data, size, .changes = changes };
-	u8 id[ST_MAX_BUILD_ID];
-	unsigned int id_size = st_elf_build_id(&file.elf, id);
+	struct st_build_id id;
+	bool is_go = st_elf_build_id(&file.elf, &id);
 
-	assert(id_size <= sizeof(id));
-	assert(changes || memmem(data, size, id, id_size));
+	assert(id.size <= sizeof(id.bytes));
+	assert(changes || is_go || memmem(data, size, id.bytes, id.size));
 	file.reads = 0;
 	st_elf_entry(&file.elf);
 }

@@ -57,14 +57,19 @@ static u64 sample_type(enum st_perf_shape shape, bool values)
 	       (shape >= ST_PERF_DUMP ? PERF_SAMPLE_STACK_USER : 0);
 }
 
-/* As a tracepoint, "perf script" would drop the column that flame graph tools need. */
-static void add_attribute(struct st_stream *stream, enum st_perf_shape shape, bool values, u64 id)
+/*
+ * As a tracepoint, "perf script" would drop the column that flame graph tools need.  So any plain
+ * count will do, except that "perf annotate" names an event after it.
+ */
+static void add_attribute(struct st_stream *stream, const char *name, enum st_perf_shape shape,
+			  bool values, u64 id)
 {
 	size_t start = st_perf_begin(stream, RECORD_ATTR, 0);
 
 	st_perf_add32(stream, PERF_TYPE_SOFTWARE);
 	st_perf_add32(stream, PERF_ATTR_SIZE_VER3);
-	st_perf_add64(stream, PERF_COUNT_SW_CONTEXT_SWITCHES);		/* any plain count */
+	st_perf_add64(stream, strcmp(name, "cpu-clock") ? PERF_COUNT_SW_CONTEXT_SWITCHES :
+							  PERF_COUNT_SW_CPU_CLOCK);
 	st_perf_add64(stream, 1);					/* sample_period */
 	st_perf_add64(stream, sample_type(shape, values));
 	st_perf_add64(stream, 0);					/* read_format */
@@ -87,7 +92,7 @@ static void describe(struct st_stream *stream, const char *name, enum st_perf_sh
 
 	if (shape >= ST_PERF_REGS)
 		add_machine(stream, FEATURE_ARCH);
-	add_attribute(stream, shape, sample && sample->values_size, id);
+	add_attribute(stream, name, shape, sample && sample->values_size, id);
 	start = st_perf_begin(stream, RECORD_EVENT_UPDATE, 0);
 	st_perf_add64(stream, UPDATE_NAME);
 	st_perf_add64(stream, id);
@@ -151,14 +156,20 @@ static unsigned int build_chain(struct st_stream *stream, __le64 *chain)
 	return add_user_frames(next, &stream->user) - chain;
 }
 
-/* The raw data is the text that trace_pipe has after the event's name, so it has no byte order. */
+/*
+ * The raw data is the text that trace_pipe has after the event's name, so it has no byte order.
+ * The field that gave the weight comes last, since a reader needs that for its unit.
+ */
 static void add_values(struct st_stream *stream, const struct st_sample *sample)
 {
+	const struct st_kept *kept = st_sample_values(sample);
 	struct st_buf *buf = &stream->buf;
 	size_t start = buf->len;
 
 	st_perf_add32(stream, 0);
 	st_buf_add_values(buf, sample);
+	if (kept->shown.weight)
+		st_buf_printf(buf, " [weight=%s]", kept->shown.weight->name);
 	st_perf_add_padded(stream, "", 0, sizeof(u64) - (buf->len - start) % sizeof(u64));
 	if (!buf->failed)
 		*(__le32 *)(buf->data + start) = cpu_to_le32(buf->len - start - sizeof(u32));

@@ -25,6 +25,7 @@ struct st_perf {
 	DECLARE_BITMAP(described, ST_PERF_IDS);
 	u64 id;			/* the latest attribute's, or 0 before the first */
 	unsigned int samples;
+	unsigned int vdsos;	/* how many have been sent */
 	struct st_perf_sample {
 		__le64 id;
 		__le64 ip;

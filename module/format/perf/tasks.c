@@ -33,10 +33,12 @@ static void add_comm(struct st_stream *stream, const struct st_sample *sample)
 	st_perf_end_with_id(stream, start);
 }
 
+/* Unless the record says that it has a build id, perf takes those bytes for an inode's number. */
 static void add_mapping(struct st_stream *stream, pid_t pid, const struct st_mapping *mapping)
 {
 	const struct st_file *file = mapping->file;
-	u16 misc = PERF_RECORD_MISC_USER | (file->build_id_size ? MISC_MMAP_BUILD_ID : 0);
+	const struct st_build_id *id = &file->build_id;
+	u16 misc = PERF_RECORD_MISC_USER | (id->size && !file->has_go_id ? MISC_MMAP_BUILD_ID : 0);
 	size_t start = st_perf_begin(stream, PERF_RECORD_MMAP2, misc);
 
 	st_perf_add32(stream, pid);
@@ -44,13 +46,30 @@ static void add_mapping(struct st_stream *stream, pid_t pid, const struct st_map
 	st_perf_add64(stream, mapping->range.low);
 	st_perf_add64(stream, mapping->range.high - mapping->range.low);
 	st_perf_add64(stream, mapping->offset);
-	st_perf_add32(stream, file->build_id_size);
-	st_perf_add_padded(stream, file->build_id, file->build_id_size, ST_MAX_BUILD_ID);
+	st_perf_add32(stream, id->size);
+	st_perf_add_padded(stream, id->bytes, id->size, sizeof(id->bytes));
 	st_perf_add32(stream, PROT_READ | PROT_EXEC);
 	st_perf_add32(stream, MAP_PRIVATE);
 	/* Under its own name, perf would give it the symbols of the host's. */
 	st_perf_add_string(stream, strcmp(file->path, "[vdso]") ? file->path : "[board-vdso]");
 	st_perf_end_with_id(stream, start);
+}
+
+/* perf ignores a change to the text of user space, so that record can carry an image. */
+static void introduce_vdsos(struct st_stream *stream)
+{
+	struct st_perf *perf = stream->state;
+	const struct st_vdso *vdso;
+
+	for (; (vdso = st_vdso_get(perf->vdsos)); perf->vdsos++) {
+		size_t start = st_perf_begin(stream, PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_USER);
+
+		st_perf_add64(stream, 0);		/* addr */
+		st_perf_add16(stream, 0);		/* old_len */
+		st_perf_add16(stream, vdso->size);
+		st_perf_add_padded(stream, vdso->bytes, vdso->size, vdso->size + sizeof(u32));
+		st_perf_end_with_id(stream, start);
+	}
 }
 
 /* A sample with nothing of user space can do with whatever mappings perf has. */
@@ -83,6 +102,8 @@ void st_perf_introduce_task(struct st_stream *stream)
 	u64 generation = introduce_process(stream, sample);
 	bool known = thread->tid == sample->tid && thread->generation == generation;
 
+	if (sample->user_frames)
+		introduce_vdsos(stream);
 	if (known && !memcmp(thread->comm, sample->comm, TASK_COMM_LEN))
 		return;
 	if (!known && sample->tid != sample->pid)

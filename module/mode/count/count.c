@@ -52,8 +52,8 @@ static void add_user_frame(struct st_count *count, const struct st_user_frame *f
 		add_text(count, "[unknown]", "");
 		return;
 	}
-	if (file->build_id_size)
-		st_buf_printf(buf, "%*phN ", file->build_id_size, file->build_id);
+	if (file->build_id.size)
+		st_buf_printf(buf, "%*phN ", file->build_id.size, file->build_id.bytes);
 	else
 		st_buf_add(buf, "- ", 2);
 	st_buf_add_string(buf, file->path);

@@ -172,7 +172,7 @@ static int attach(struct st_probe *probe, struct st_errmsg *msg)
 	if (waits) {
 		waits->ticker = st_ticker_create(probe, on_tick);
 		if (waits->ticker &&
-		    !st_table_init(&waits->table, TABLE_BITS, sizeof(struct wait)) &&
+		    !st_table_init(&waits->table, TABLE_BITS, ST_TABLE_WAYS, sizeof(struct wait)) &&
 		    !st_hooks_register(hooks, probe))
 			return 0;
 		free_waits(probe);

@@ -116,7 +116,8 @@ static int attach(struct st_probe *probe, struct st_errmsg *msg)
 
 	probe->data = sleeps;
 	if (sleeps) {
-		if (!st_table_init(&sleeps->table, TABLE_BITS, sizeof(struct sleep)) &&
+		if (!st_table_init(&sleeps->table, TABLE_BITS, ST_TABLE_WAYS,
+				   sizeof(struct sleep)) &&
 		    !st_hooks_register(hooks, probe))
 			return 0;
 		free_sleeps(probe);

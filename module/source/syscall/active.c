@@ -58,7 +58,7 @@ int st_active_calls_start(void)
 {
 	atomic_set(&overflows, 0);
 	atomic_set(&replacing, 0);
-	return st_table_init(&table, TABLE_BITS, sizeof(struct entry));
+	return st_table_init(&table, TABLE_BITS, ST_TABLE_WAYS, sizeof(struct entry));
 }
 
 void st_active_calls_stop(void)
