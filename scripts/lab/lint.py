@@ -35,7 +35,7 @@ def checkpatch() -> None:
     options = (host.CHECKOUT / ".checkpatch.conf").read_text()
     files = sorted(path.relative_to(host.CHECKOUT) for name in C_DIRECTORIES
                    for path in (host.CHECKOUT / name).rglob("*.[ch]")
-                   if not path.name.endswith(".mod.c"))
+                   if not path.match("*.mod.c") and not path.match("*.pb-c.?"))
 
     def findings(file: Path) -> str:
         inputs = (options, str(file), (host.CHECKOUT / file).read_bytes())

@@ -70,3 +70,17 @@ struct st_entry *st_table_get(struct st_table *table, const void *key, size_t le
 	link_entry(table, entry);
 	return entry;
 }
+
+void st_table_clear(struct st_table *table, void (*drop)(void *value))
+{
+	for (size_t i = 0; i < table->size; i++) {
+		for (struct st_entry *entry = table->buckets[i], *next; entry; entry = next) {
+			next = entry->next;
+			if (drop)
+				drop(entry->value);
+			free(entry);
+		}
+	}
+	free(table->buckets);
+	*table = (struct st_table){};
+}

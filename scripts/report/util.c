@@ -10,6 +10,7 @@
 #define CHECK_BYTES	(1024 * 1024)
 
 unsigned long st_max_memory_mb = 4096;
+bool st_quiet;
 
 static bool status_shown;
 
@@ -25,6 +26,8 @@ void st_warn(const char *fmt, ...)
 {
 	va_list args;
 
+	if (st_quiet)
+		return;
 	va_start(args, fmt);
 	say(fmt, args, "\n");
 	va_end(args);
@@ -38,6 +41,14 @@ void st_die(const char *fmt, ...)
 	say(fmt, args, "\n");
 	va_end(args);
 	exit(EXIT_FAILURE);
+}
+
+void st_refuse(const char *why)
+{
+	if (why)
+		st_warn("%s", why);
+	fputs("Try 'stacktap-report --help'.\n", stderr);
+	exit(ST_EXIT_USAGE);
 }
 
 void st_show_status(const char *fmt, ...)

@@ -9,8 +9,17 @@
 
 #define ST_EXIT_USAGE		2
 
+#define NSEC_PER_SEC		1000000000
+#define NSEC_PER_USEC		1000
+
+/* While this is set, st_warn() says nothing. */
+extern bool st_quiet;
+
 __printf(1, 2) void st_warn(const char *fmt, ...);
 __printf(1, 2) _Noreturn void st_die(const char *fmt, ...);
+
+/* End the program for its command line. */
+_Noreturn void st_refuse(const char *why);
 
 /* A line on the terminal that the next one, or a message, replaces. */
 __printf(1, 2) void st_show_status(const char *fmt, ...);
@@ -31,6 +40,11 @@ void *st_grow(void *array, size_t count, size_t size);
  */
 const char *st_make_name(const char *bytes);
 const char *st_intern(const char *text);
+
+static inline int st_compare(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
 
 static inline u64 st_add_capped(u64 a, u64 b)
 {

@@ -43,9 +43,18 @@ $(O)/objects/module/unwind/%: CFLAGS += -fno-sanitize-coverage=trace-cmp
 $(O)/objects/module/%: CFLAGS += -Wno-format -Wno-sign-compare
 
 # stacktap-report as one object, whose variables reader.c can find and set back.
-REPORT := $(call objects,$(patsubst $(TOP)/%,%,$(wildcard $(TOP)/scripts/report/*.c)))
+report := $(wildcard $(addprefix $(TOP)/scripts/,lib/*.c report/*.c \
+	    $(patsubst %,report/%/*.c,input names unwind output)))
+REPORT := $(call objects,$(report:$(TOP)/%=%))
+$(REPORT): CPPFLAGS += -iquote $(TOP)/scripts/report -iquote $(O)
+$(REPORT): | $(O)/pprof.pb-c.o
 $(REPORT) $(call objects,$(reader)): STAND_INS :=
 $(call objects,$(reader)): CPPFLAGS += -DSYSROOT='"$(abspath $(O))/sysroot"'
+
+$(O)/pprof.pb-c.o: $(TOP)/scripts/report/output/pprof.proto
+	@mkdir -p $(O)
+	protoc-c --proto_path=$(<D) --c_out=$(O) $<
+	$(CC) -c -o $@ $(@:.o=.c)
 
 $(O)/report.o: $(REPORT)
 	$(LD) -r --wrap=st_open_elf -o $@ $^
@@ -61,8 +70,8 @@ $(SYSROOT): program.c $(TOP)/tests/report/chain.h Makefile
 	$(@F)-gcc -O2 $(DEBUG) -funwind-tables -I$(TOP) -nostdlib -static -o $@ $< \
 		-Wl,--entry=main,--build-id=none,-zmax-page-size=4096,--unresolved-symbols=ignore-all
 
-$(O)/capture $(O)/text: $(O)/report.o | $(SYSROOT)
-$(O)/capture $(O)/text: LDLIBS := -ldw -lelf -liberty -lz
+$(O)/capture $(O)/text: $(O)/report.o $(O)/pprof.pb-c.o | $(SYSROOT)
+$(O)/capture $(O)/text: LDLIBS := -ldw -lelf -liberty -ljansson -lprotobuf-c -lz -lzstd
 
 .SECONDEXPANSION:
 $(FUZZERS:%=$(O)/%): $(O)/%: $$(call objects,tests/fuzz/$$*.c $$($$*))

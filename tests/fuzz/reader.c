@@ -90,7 +90,10 @@ static void run_with(char *option)
 /* No byte is set aside to choose the output, so that an input is a file as users have them. */
 void run_report(const u8 *data, size_t size)
 {
-	static char *const options[] = { "--top=3", "--script", "--folded", "--regs" };
+	static char *const options[] = {
+		"--top=3", "--script", "--folded", "--regs", "--functions", "--threads",
+		"--no-idle",
+	};
 	size_t sum = 0, i;
 
 	if (!output)

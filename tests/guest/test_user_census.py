@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The short form of the census: Debian's own programs, with default settings."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
@@ -14,6 +15,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.needs(arch=("arm", "arm64", "powerpc
 
 LEAST_STACKS = 500
 LEAST_REACHED = 0.95
+LEAST_NAMED = 0.999
 PLANTED = 10    # stacks of each program
 
 
@@ -42,6 +44,11 @@ def test_stacks_of_real_programs_are_whole(census, record_property):
     for one, story in tallies(census):
         assert one.stacks.total() >= LEAST_STACKS and not one.counters["lost"], story
         assert one.whole.total() >= least_whole(one.program) * one.stacks.total(), story
+
+
+def test_frames_of_real_programs_have_names(census):
+    named = sum((one.named for one, _ in tallies(census)), Counter())
+    assert named[True] >= max(LEAST_NAMED * named.total(), LEAST_STACKS)
 
 
 def test_judge_finds_no_wrong_stack(census):

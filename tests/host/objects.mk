@@ -7,8 +7,8 @@ endif
 
 TOP := ../..
 HEADERS := $(wildcard $(addprefix $(TOP)/,tests/host/*.h tests/host/include/*/*.h tests/fuzz/*.h \
-	     include/*/*.h scripts/include/*/*.h scripts/report/*.h arch/*/*.h arch/*/*/*.h \
-	     module/*/*.h module/*/*/*.h))
+	     include/*/*.h scripts/include/*/*.h scripts/lib/*.h scripts/report/*.h \
+	     scripts/report/*/*.h arch/*/*.h arch/*/*/*.h module/*/*.h module/*/*/*.h))
 
 # Each of these headers is made here, as one line that includes shim/kernel.h.
 SHIMMED := $(patsubst %,$(O)/include/%.h,user \

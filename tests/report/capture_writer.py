@@ -66,9 +66,12 @@ class Capture:
         self.note(13, struct.pack("<Q", count), time=time, cpu=cpu)
 
     def sample(self, chain, weight=1, pid=7, tid=None, event=1, time=0, cpu=0, abi=0, regs=(),
-               stack=b""):
+               stack=b"", values=None):
         body = struct.pack(f"<QQiiQQQQ{len(chain)}Q", event, 0, pid, tid or pid, time, cpu,
                            weight, len(chain), *chain)
+        if values is not None:
+            text = padded(f"    {values}")[4:]
+            body += struct.pack("<I", len(text)) + text
         if self.regs[event]:
             values = [*regs, *[0] * (self.regs[event] - len(regs))] if abi else []
             room = stack + bytes(-len(stack) % 8)
@@ -114,3 +117,24 @@ def stacks(script):
     """Return each sample of --script's text as its functions, outermost first."""
     return [re.findall(r"^\t\w+ (.*?)(?:\+0x\w+)? \(", sample, re.M)[::-1]
             for sample in script.split("\n\n")[:-1]]
+
+
+class Story(Capture):
+    """A capture whose stacks are given as names of kernel functions, outermost first."""
+
+    def __init__(self, *events):
+        super().__init__(event=events[0])
+        self.events, self.functions = events, {}
+        for number, name in enumerate(events[1:], 2):
+            self.event(number, name)
+
+    def tell(self, event, stack, count=1, seconds=0, **options):
+        for name in stack.split():
+            if name not in self.functions:
+                self.functions[name] = 0x10000 + 0x100 * len(self.functions)
+                for each in ("[kernel.kallsyms]", name, name):
+                    self.ksymbol(each, self.functions[name], 0x100)
+        for index in range(count):
+            chain = [self.functions[name] + index % 64 for name in reversed(stack.split())]
+            self.sample([KERNEL, *chain], event=self.events.index(event) + 1,
+                        time=round(seconds * 10**9), **options)

@@ -104,6 +104,7 @@ def test_damage_is_given_with_its_cause_and_offset(report, damage, cause):
     (b"\x7fELF" + bytes(60), "offset 0: it does not start with PERFILE2"),
     (b"2ELIFREP" + bytes(60), "offset 0: big-endian"),
     (b"PERFILE2" + struct.pack("<Q", 104), "offset 8: 'perf record' wrote it"),
+    (b"PERFILE2" + struct.pack("<QIHH", 16, 64, 0, 8), "offset 16: perf wrote it"),
 ])
 def test_what_is_no_capture_is_refused(report, data, cause):
     done = report("-", stdin=data, check=False)

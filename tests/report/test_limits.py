@@ -78,7 +78,7 @@ def test_too_many_ranges_are_refused(capped, add, cause):
 def test_a_capture_of_too_many_different_stacks_is_refused(capped):
     capture = Capture()
     capture.ksymbol("f", 0, 1)
-    for tid in range(1, 300):
+    for tid in range(1, 1200):
         capture.sample([0] * 4000, tid=tid)
     status, message = capped("stacktap-report --max-memory 32 -", bytes(capture))
     assert status == 1 and "raise --max-memory" in message

@@ -5,6 +5,9 @@ import os
 import random
 import re
 import socket
+import subprocess
+import time
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -117,7 +120,8 @@ def test_debug_data_that_dwz_has_shared_is_read_from_the_sysroot(report, library
 
 
 @pytest.mark.parametrize("place", [PATH, "/libshapes.so", "/.build-id/11/22334455667788",
-                                   "/usr/lib/debug/.build-id/11/22334455667788.debug"])
+                                   "/usr/lib/debug/.build-id/11/22334455667788.debug",
+                                   "/build/shapes-1.0/.libs/another name"])
 def test_a_file_is_found_by_path_by_name_or_by_build_id(report, library, tmp_path, place):
     install(library(), tmp_path, place)
     assert names(report, sampled(library()), tmp_path) == (NAMED, [])
@@ -172,7 +176,9 @@ def test_a_file_of_another_architecture_names_nothing(report, library, tmp_path)
 
 def test_a_stripped_function_does_not_take_its_neighbours_name(report, library, tmp_path):
     run("strip", install(library(), tmp_path, PATH))
-    assert names(report, sampled(library()), tmp_path) == (["shown", "[unknown]"], [])
+    stack, (warning,) = names(report, sampled(library()), tmp_path)
+    assert stack == ["shown", "[unknown]"]
+    assert PATH in warning and "it is stripped; give --sysroot its debug data" in warning
 
 
 @pytest.mark.parametrize("identity, cause", [("none", "checksum"), ("0x11223344", "build id")])
@@ -185,14 +191,132 @@ def test_stale_debug_data_is_not_used(report, library, tmp_path, identity, cause
     assert stack == ["shown", "[unknown]"] and cause in warnings[-1]
 
 
-def test_no_debuginfod_server_is_asked(report, library):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        url = f"http://127.0.0.1:{server.getsockname()[1]}"
-        stack, _ = names(report, sampled(library()), env={"DEBUGINFOD_URLS": url})
-        server.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            server.accept()
-    assert stack == UNNAMED
+def test_minidebuginfo_names_what_the_dynamic_symbols_do_not(report, library, tmp_path):
+    file = install(library(), tmp_path, PATH)
+    run("sh", "-ec", f"""objcopy --only-keep-debug {file} mini; strip -K hidden mini; xz mini
+        objcopy --strip-all --add-section .gnu_debugdata=mini.xz {file}""", cwd=tmp_path)
+    assert names(report, sampled(library()), tmp_path) == (NAMED, [])
+
+
+def lines(report, capture, root):
+    return report("--folded", "--lines", "--sysroot", root, "-", stdin=capture)
+
+
+@pytest.mark.parametrize("method", ["zlib", "zlib-gnu", "zstd"])
+def test_compressed_debug_sections_give_their_lines(report, library, tmp_path, method):
+    file = install(library(), tmp_path, PATH)
+    run("objcopy", f"--compress-debug-sections={method}", file)
+    assert re.search(r"\.zdebug_info|\.debug_info .* C ", run("readelf", "-SW", file))
+    assert lines(report, inlined_call(file), tmp_path).stdout == INLINED
+
+
+@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
+def test_split_dwarf_gives_its_lines_or_none_and_a_cause(report, tmp_path, version):
+    (tmp_path / "shapes.cc").write_text(SOURCE)
+    run("g++", "-O2", version, "-gsplit-dwarf", "-fPIC", "-c", "shapes.cc", cwd=tmp_path)
+    run("gcc", "-shared", "-Wl,--build-id", "-o", "libshapes.so", "shapes.o", cwd=tmp_path)
+    capture = inlined_call(tmp_path / "libshapes.so")
+    assert lines(report, capture, tmp_path).stdout == INLINED
+
+    (tmp_path / "shapes.dwo").unlink()
+    done = lines(report, capture, tmp_path)
+    assert done.stdout == "sys:ev;prog;shapes::area 1\n"
+    assert f"split DWARF such as shapes.dwo; put it back under {tmp_path}" in done.stderr
+
+
+def test_debug_data_may_lie_under_the_other_path_of_a_merged_usr(report, library, tmp_path):
+    """It has no code to be compared, so only its path can lead to it."""
+    file = install(library("none"), tmp_path, PATH)
+    debug = install(file, tmp_path, "/usr/lib/debug/lib/libshapes.so.debug")
+    run("objcopy", "--only-keep-debug", debug)
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", file)
+    assert lines(report, inlined_call(library("none")), tmp_path).stdout == INLINED
+
+
+@pytest.mark.parametrize("identity", ["none", "0x11223344"])
+def test_an_unstripped_copy_in_a_build_tree_names_a_stripped_file(report, library, tmp_path,
+                                                                  identity):
+    """This is Buildroot's layout. It also gives each file a new search path."""
+    file = install(library(identity), tmp_path / "target", PATH)
+    run("strip", file)
+    run("patchelf", "--set-rpath", "/a/long/search/path" * 9, file)
+    copy = install(library(identity), tmp_path / "build", "/shapes-1.0/.libs/libshapes.so.1")
+    capture, roots = sampled(library(identity)), (tmp_path / "target", tmp_path / "build")
+    stack, warnings = names(report, capture, roots[0])
+    assert stack == ["shown", "[unknown]"] and "an unstripped copy" in warnings[-1]
+    assert names(report, capture, *roots)[0] == NAMED
+
+    other = bytearray(library("none").read_bytes())
+    other[symbols(library("none"))["hidden"][0]] ^= 1
+    copy.write_bytes(other)
+    assert names(report, capture, *roots)[0] == ["shown", "[unknown]"]
+
+
+@pytest.fixture
+def debuginfod(library, tmp_path):
+    """Returns the environment of a client whose server has the library."""
+    install(library(), tmp_path / "served", "/libshapes.so")
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    url, direct = f"http://127.0.0.1:{port}", urllib.request.build_opener(
+        urllib.request.ProxyHandler({}))
+    with subprocess.Popen(["debuginfod", "-F", "-p", str(port), "-d", ":memory:", "served"],
+                          cwd=tmp_path, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                try:
+                    direct.open(f"{url}/buildid/1122334455667788/debuginfo").close()
+                    break
+                except OSError:
+                    time.sleep(0.05)
+            # The client's libraries leak as they start.
+            yield {"DEBUGINFOD_URLS": url, "DEBUGINFOD_CACHE_PATH": tmp_path / "cache",
+                   "ASAN_OPTIONS": "detect_leaks=0"}
+        finally:
+            server.kill()
+
+
+def test_debuginfod_is_asked_only_if_it_is_named(report, library, tmp_path, debuginfod):
+    capture = sampled(library())
+    assert names(report, capture, env={**debuginfod, "DEBUGINFOD_URLS": ""})[0] == UNNAMED
+    assert not (tmp_path / "cache").exists()
+
+    run("strip", install(library(), tmp_path / "root", PATH))
+    assert names(report, capture, tmp_path / "root", env=debuginfod) == (NAMED, [])
+    assert names(report, capture, env=debuginfod) == (NAMED, [])
+    stack, (warning,) = names(report, sampled(library("0x99aabbcc")), env=debuginfod)
+    assert stack == UNNAMED and "not found" in warning
+
+
+def test_a_base_with_no_build_id_has_its_own_sysroot_or_a_warning(report, library, tmp_path):
+    install(library("none"), tmp_path / "new", PATH)
+    run("objcopy", "--redefine-sym=hidden=before", "--strip-debug",
+        install(library("none"), tmp_path / "old", PATH))
+    (tmp_path / "base").write_bytes(sampled(library("none")))
+    args = ("--sysroot=new", "--diff=base", "base")
+    assert "give --base-sysroot" in report(*args, cwd=tmp_path).stderr
+    rows = report("--base-sysroot=old", *args, cwd=tmp_path).stdout.splitlines()[2:]
+    assert [row.split()[::4] for row in rows] == [["+100.00%", "hidden"], ["+0.00%", "shown"],
+                                                  ["-100.00%", "before"]]
+
+
+def test_a_path_with_two_builds_names_nothing_whatever_the_base_had(report, library, tmp_path):
+    install(library(), tmp_path, PATH)
+    text = f"a:b;t;{PATH}+{symbols(library())['hidden'][0]:#x} 1\n1122334455667788 {PATH}\n"
+    (tmp_path / "base").write_text(text)
+    done = report("--sysroot=.", "--diff=base", "-", stdin=f"{text}99aabbcc {PATH}\n".encode(),
+                  cwd=tmp_path)
+    assert done.stdout.splitlines()[2].split()[::4] == ["+100.00%", PATH]
+
+
+def test_an_unnamed_function_is_one_row(report, library, tmp_path):
+    start, size = symbols(library())["hidden"]
+    run("strip", install(library(), tmp_path, PATH))
+    capture = mapped(library())
+    for offset in range(size):
+        capture.sample([USER, BASE + start + offset])
+    table = report("--functions", "--sysroot", tmp_path, "-", stdin=bytes(capture)).stdout
+    assert table.splitlines()[2:] == [f" 100.00%  100.00% {size:12} {size:12}  {PATH}+{start:#x}"]
 
 
 def test_frames_are_named_by_what_was_mapped_at_the_time(report, library, tmp_path):

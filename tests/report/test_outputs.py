@@ -64,7 +64,8 @@ def test_each_event_has_its_heaviest_stacks(report):
         "75.00", "25.00", "100.00"]
 
 
-@pytest.mark.parametrize("output", ["--top=1", "--script", "--folded", "--regs", "--flamegraph=-"])
+@pytest.mark.parametrize("output", ["--top=1", "--script", "--folded", "--regs", "--flamegraph=-",
+                                    "--functions", "--threads", "--timeline=-"])
 def test_every_output_reports_losses(report, output):
     assert "37 samples were lost" in report(output, "-", stdin=example()).stderr
 
@@ -124,7 +125,8 @@ def odd_names():
     return bytes(capture)
 
 
-@pytest.mark.parametrize("output", ["--top=0", "--script", "--folded", "--regs"])
+@pytest.mark.parametrize("output", ["--top=0", "--script", "--folded", "--regs", "--functions",
+                                    "--threads"])
 def test_names_stay_text(report, output):
     done = report(output, "-", stdin=odd_names())
     assert ESCAPED in done.stdout
@@ -153,6 +155,23 @@ def test_a_flame_graph_script_in_path_comes_first_and_may_fail(report, tmp_path)
 @pytest.mark.parametrize("args, status, message", [
     ([], 2, "name one capture"),
     (["--script", "--folded", "in"], 2, "only one of"),
+    (["--top", "3", "--script", "in"], 2, "only one of"),
+    (["--diff", "in", "--script", "in"], 2, "--diff goes with"),
+    (["--diff", "absent", "in"], 1, "absent: No such file"),
+    (["--diff", "-", "-"], 2, "only one of the captures"),
+    (["--time", "3", "in"], 2, "FROM,TO"),
+    (["--time", "1-3", "in"], 2, "FROM,TO"),
+    (["--time", "1,5,2,5", "in"], 2, "FROM,TO"),
+    (["--time", "3,1", "in"], 2, "ends before it starts"),
+    (["--time", "1,", "--last", "1", "in"], 2, "only one of --time and --last"),
+    (["--last", "5ms", "in"], 2, "number of seconds"),
+    (["--last", "-1", "in"], 2, "number of seconds"),
+    (["--perf-data", "out", "--event", "none", "in"], 1, "no samples to write"),
+    (["--pprof", "in", "in"], 2, "overwrite the capture"),
+    (["--pprof", "/dev/full", "in"], 1, "No space left"),
+    (["--timeline", "/dev/full", "in"], 1, "No space left"),
+    (["--perf-data", "/dev/full", "in"], 1, "No space left"),
+    (["--perf-data", "-", "in"], 1, "in which it can seek"),
     (["--top", "-1", "in"], 2, "takes a number"),
     (["--comm", "a", "--comm", "b", "in"], 2, "one glob"),
     (["--frob", "in"], 2, "--help"),

@@ -63,12 +63,15 @@ class TestBothFormats:
         lambda text: re.sub(r"(?m)^", "[2024-05-01 12:00:00.123] ", text),
         lambda text: re.sub(r"(?m)^", "[12.000001 0.000123] ", text),
         lambda text: re.sub(r"(?m)^", "[12:00:00.123] ", text),
+        lambda text: re.sub(r"(?m)^", "[04:01:08] ", text),
+        lambda text: re.sub(r"(?m)^(?=.|\n)", "[04:01:08] ", text).replace("\n", "\r\n"),
         lambda text: re.sub(r"(?m)^", "[Wed May 01 12:00:00.123 2024] ", text),
         lambda text: re.sub(r"(?m)^", "    ", text),
         lambda text: f"\x1b]0;root@board: ~\a\x1b(B\x1b[m\x1b]2;sh\x1b\\# {text}",
         lambda text: b"# cat\n" + text.encode("utf-8-sig"),
     ], ids=["plain", "crlf", "crcrlf", "lfcr", "cr", "spaces", "flush", "utf-16", "bom", "chatter",
-            "escapes", "dated", "timed", "clock", "weekday", "indented", "prompt", "late-bom"])
+            "escapes", "dated", "timed", "clock", "seconds", "seconds-crlf", "weekday", "indented",
+            "prompt", "late-bom"])
     def test_a_terminal_may_save_it_in_any_way(self, report, text, save):
         done = read(report, save(text), "--folded")
         assert done.stdout == FOLDED
@@ -172,8 +175,13 @@ def test_names_stay_text(report, text):
     assert f"{ODD.translate(str.maketrans('<>', '()'))}_[k] (1 samples, 100.00%)" in titles
 
 
+def test_a_folded_line_that_may_be_cut_in_its_weight_gets_a_warning(report):
+    assert "its weight may be cut short" in read(report, FOLDED[:-3], "--folded").stderr
+    assert "cut short" not in read(report, FOLDED, "--folded").stderr
+
+
 def test_a_thread_may_be_named_like_a_time(report):
-    for comm in ("[    1.000000] ", "[12:00:00.1] a"):
+    for comm in ("[    1.000000] ", "[12:00:00.1] a", "[04:01:08] dd"):
         line = f"a:b;{comm};d_[k] 1\n"
         assert read(report, line, "--folded").stdout == line
         assert read(report, LAST.replace("Web Content", comm), "--script").stdout == LAST.replace(

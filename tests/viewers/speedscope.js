@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-// usage: node speedscope.js CHROMIUM FILE...
-// speedscope must draw the fixture's chain from each FILE. The picture is saved as FILE.png.
+// usage: node speedscope.js CHROMIUM TIMELINE MICROSECONDS FILE...
+// speedscope must give the waits of the timeline's one thread that length, and draw the fixture's
+// chain from each FILE. Each picture is saved as FILE.png.
 'use strict';
 
 const assert = require('assert');
@@ -22,8 +23,9 @@ function noteLabels() {
 	};
 }
 
-async function check(browser, file) {
-	const page = await browser.newPage({ viewport: { width: 1000, height: 700 }, offline: true });
+// Returns the page, once it has drawn these names.
+async function load(browser, file, names) {
+	const page = await browser.newPage({ viewport: { width: 1000, height: 1200 }, offline: true });
 	const complaints = [];
 
 	page.setDefaultTimeout(120000);
@@ -36,12 +38,28 @@ async function check(browser, file) {
 	await page.goto(PAGE);
 	try {
 		await page.setInputFiles('input[type=file]', file);
-		await page.waitForFunction(chain => chain.every(name => window.labels[name]), CHAIN);
+		await page.waitForFunction(chain => chain.every(name => window.labels[name]), names);
 		await page.screenshot({ path: `${file}.png` });
 	} finally {
 		assert.deepStrictEqual(complaints, []);
 	}
+	return page;
+}
 
+// The third view is a table, whose rows start with a frame's total time.
+async function checkWaits(browser, file, microseconds) {
+	const page = await load(browser, file, ['off-cpu']);
+
+	await page.keyboard.press('3');
+
+	const row = await page.locator('tr', { hasText: 'off-cpu' }).first().innerText();
+
+	assert.strictEqual(row.trim().split(' ')[0], `${(microseconds / 1000).toFixed(2)}ms`);
+	console.log(`ok: ${file}.png, with waits of ${microseconds} microseconds`);
+}
+
+async function checkChain(browser, file) {
+	const page = await load(browser, file, CHAIN);
 	const labels = await page.evaluate(() => window.labels);
 	const rows = Object.keys(labels).sort((a, b) => labels[a] - labels[b]);
 
@@ -49,13 +67,14 @@ async function check(browser, file) {
 	console.log(`ok: ${file}.png`);
 }
 
-async function main(executablePath, ...files) {
+async function main(executablePath, timeline, microseconds, ...files) {
 	// WebGL, without a GPU.
 	const browser = await chromium.launch({ executablePath, args: ['--enable-unsafe-swiftshader'] });
 
 	try {
+		await checkWaits(browser, timeline, microseconds);
 		for (const file of files)
-			await check(browser, file);
+			await checkChain(browser, file);
 	} finally {
 		await browser.close();
 	}

@@ -9,6 +9,7 @@
 #define __printf(fmt, args)	__attribute__((__format__(__printf__, fmt, args)))
 #define likely(x)	__builtin_expect(!!(x), 1)
 #define unlikely(x)	__builtin_expect(!!(x), 0)
+#define __maybe_unused	__attribute__((__unused__))
 #define noinline	__attribute__((__noinline__))
 #define fallthrough	__attribute__((__fallthrough__))
 

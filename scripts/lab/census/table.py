@@ -8,8 +8,8 @@ from .judge import Place
 from .record import EVENTS
 from .tally import Tally
 
-HEADS = ("Program", "Stacks", "Frames", "Whole", "Timer", "Calls", "Lost", "Judged", "Wrong",
-         "Reached", "Probe", "Threads", "Longest", "Over")
+HEADS = ("Program", "Stacks", "Frames", "Whole", "Timer", "Calls", "Lost", "Named", "Judged",
+         "Wrong", "Reached", "Probe", "Threads", "Longest", "Over")
 COMMONEST = 6
 
 
@@ -32,7 +32,9 @@ def row(name: str, tallies: Sequence[Tally]) -> list[str]:
         name, f"{stacks.total():,}", mean(sum(each.frames for each in tallies), stacks.total()),
         share(whole.total(), stacks.total()), *(share(whole[event], stacks[event])
                                                 for event in EVENTS),
-        f"{sum(each.counters.get('lost', 0) for each in tallies):,}", f"{judged:,}",
+        f"{sum(each.counters.get('lost', 0) for each in tallies):,}",
+        share(sum(each.named[True] for each in tallies),
+              sum(each.named.total() for each in tallies)), f"{judged:,}",
         f"{wrong:,} ({wrong / judged:.2%})" if wrong else "0" if judged else "-",
         share(sum(each.reached for each in tallies), sum(each.claims for each in tallies)),
         mean(sum(each.timed.get("total", 0) for each in tallies), hits),

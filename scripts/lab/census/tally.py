@@ -2,11 +2,14 @@
 """Turn a program's captures into figures."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .. import host
+from ..report import build_report
 from . import capture
 from .capture import Sample
 from .image import Images
@@ -15,6 +18,9 @@ from .programs import Program
 
 # The lab's own shell starts each program, and is no part of the census.
 LAUNCHER = "/bin/busybox"
+
+USER_FRAME = re.compile(r"^\t\w+ (.*) \((/.*|\[(?:board-vdso|sigpage|vectors|anon|unknown)])\)$",
+                        re.MULTILINE)
 
 
 @dataclass
@@ -26,6 +32,7 @@ class Tally:
     frames: int = 0
     stops: Counter[tuple[str, Place]] = field(default_factory=Counter)
     counters: dict[str, int] = field(default_factory=dict)
+    named: Counter[bool] = field(default_factory=Counter)       # frames, by stacktap-report
     # These come from the pass with dumps.
     judged: int = 0
     claims: int = 0
@@ -48,9 +55,20 @@ def counters(captures: Path, program: Program, kind: str) -> dict[str, int]:
     return dict(json.loads(file.read_text())) if file.exists() else {}
 
 
+def count_names(captures: Path, program: Program) -> Counter[bool]:
+    """Leave out the files that are stripped and have no debug data on the disk."""
+    file = captures / f"{program.name}.default.data"
+    if not file.exists():
+        return Counter()
+    done = host.capture(build_report(), "--script", "--sysroot", captures / "root", file)
+    left_out = {LAUNCHER, *re.findall(r": (.*): .* it is stripped", done.stderr)}
+    return Counter(name != "[unknown]" for name, owner in USER_FRAME.findall(done.stdout)
+                   if owner not in left_out)
+
+
 def count(images: Images, captures: Path, program: Program) -> Tally:
     tally = Tally(program, counters=counters(captures, program, "default"),
-                  timed=counters(captures, program, "timed"))
+                  named=count_names(captures, program), timed=counters(captures, program, "timed"))
     for sample in samples(captures, program, "default"):
         tally.stacks[sample.event] += 1
         tally.frames += len(sample.frames)
