@@ -24,6 +24,7 @@ override DESTDIR := $(abspath $(patsubst ~/%,$(HOME)/%,$(DESTDIR)))
 
 RELEASE := stacktap-$(shell cut -s -d '"' -f 2 include/stacktap/version.h)
 REPORT_DIR := $(abspath $(or $(O),scripts/report))
+TOP_DIR := $(abspath $(or $(O),scripts/top))
 
 PYTHON := /usr/bin/python3 -B
 LAB := scripts/lab/lab
@@ -43,14 +44,16 @@ for_installed = for dir in $(DESTDIR)/lib/modules/*; do \
 		[ ! -e "$$dir/modules.dep" ] || $(DEPMOD) -b $(DESTDIR)/ "$${dir\#\#*/}" || exit; \
 	done
 
-.PHONY: help module report clean demo shell targets lint test bench census soak fuzz
-.PHONY: install install-board install-host install-command install-module uninstall dist
+.PHONY: help module top report clean demo shell targets lint test bench census soak fuzz
+.PHONY: install install-board install-host install-command install-module install-top
+.PHONY: uninstall dist
 
 help:
 	@echo 'make module KDIR=DIR ARCH=A CROSS_COMPILE=P  build stacktap.ko for a kernel'
+	@echo 'make top CROSS_COMPILE=P [O=DIR]             build stacktap-top for a board'
 	@echo 'make report [O=DIR]                          build stacktap-report for this host'
 	@echo 'make clean                                   remove what those built'
-	@echo 'make install-board KDIR=DIR ... [DESTDIR=D]  install the module and stacktap'
+	@echo 'make install-board KDIR=DIR ... [DESTDIR=D]  install the module, stacktap and stacktap-top'
 	@echo 'make install-host [PREFIX=$(PREFIX)]        install stacktap-report'
 	@echo 'make install                                 both commands, and the module if given KDIR'
 	@echo 'make uninstall                               remove what those installed'
@@ -68,14 +71,17 @@ help:
 module:
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
+top:
+	$(MAKE) -C scripts/top O=$(TOP_DIR)
+
 report:
 	@[ ! -e /etc/debian_version ] || $(PACKAGES) report
 	$(MAKE) -C scripts/report O=$(REPORT_DIR)
 
 # A host has no kernel of its own that the module would fit.
-install: install-host install-command $(if $(filter file,$(origin KDIR)),,install-module)
+install: install-host install-command $(if $(filter file,$(origin KDIR)),,install-module install-top)
 
-install-board: install-module install-command
+install-board: install-module install-command install-top
 
 install-host:
 	$(MAKE) -C scripts/report O=$(REPORT_DIR)
@@ -86,13 +92,21 @@ install-command:
 	$(INSTALL) -D -m 755 scripts/stacktap $(DESTDIR)$(BINDIR)/stacktap
 	$(INSTALL) -D -m 644 docs/man/stacktap.1 $(DESTDIR)$(MANDIR)/man1/stacktap.1
 
+# A compiler that builds kernels may have no libc, and all else works without this.
+install-top:
+	@if $(MAKE) top; then \
+		$(INSTALL) -v -D -m 755 $(TOP_DIR)/stacktap-top $(DESTDIR)$(BINDIR)/stacktap-top; \
+	else \
+		echo 'warning: stacktap-top is left out, so "stacktap top" will not work' >&2; \
+	fi
+
 install-module: module
 	$(MAKE) -C $(KDIR) M=$(CURDIR) INSTALL_MOD_PATH=$(DESTDIR) \
 		INSTALL_MOD_DIR=updates DEPMOD=true modules_install
 	@$(call for_installed,:)
 
 uninstall:
-	$(RM) $(addprefix $(DESTDIR)$(BINDIR)/,stacktap stacktap-report)
+	$(RM) $(addprefix $(DESTDIR)$(BINDIR)/,stacktap stacktap-report stacktap-top)
 	$(RM) $(addprefix $(DESTDIR)$(MANDIR)/man1/,stacktap.1 stacktap-report.1)
 	@$(call for_installed,$(RM) -v "$$@")
 
@@ -106,7 +120,8 @@ clean:
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '*.inc' -o -name '.*.cmd' -o -name '.*.o.d' -o -name Module.symvers \
 		-o -name modules.order \) -exec rm {} +
-	$(RM) -r .mypy_cache .pytest_cache scripts/report/stacktap-report
+	$(RM) -r .mypy_cache .pytest_cache scripts/report/stacktap-report scripts/report/made \
+		scripts/top/stacktap-top
 
 demo:
 	@$(PACKAGES) demo

@@ -63,11 +63,12 @@ def modules(target: Target, kernel: Kernel, source: Path) -> list[Path]:
 
 
 def programs(target: Target, tree: Path) -> list[Path]:
-    if warnings := make(target, "-C", tree, "-f", host.LAB / "programs.mk",
-                        toolchain=target.user_toolchain):
-        host.say(f"{target.name}:\n{warnings}")
+    for job in ((f"--directory={tree}", f"--file={host.LAB}/programs.mk"),
+                (f"--directory={host.CHECKOUT}/scripts/top", f"O={tree}/bin")):
+        if warnings := make(target, *job, toolchain=target.user_toolchain):
+            host.say(f"{target.name}:\n{warnings}")
     sources = (host.LAB / "serve.c", *tree.glob("tests/fixtures/programs/*.c"))
-    return [tree / "bin" / source.stem for source in sources]
+    return [tree / "bin" / name for name in ("stacktap-top", *(each.stem for each in sources))]
 
 
 def build(target: Target) -> Built:

@@ -21,9 +21,9 @@ def sections(page):
     found, heading, fenced = {}, None, False
     for line in (host.CHECKOUT / page).read_text().splitlines():
         if line.startswith("```"):
-            fenced = not fenced
-            assert line == ("```console" if fenced else "```"), f"{page}: no test runs {line}"
-        elif fenced and line.startswith(("# ", "$ ")):
+            assert line in ("```console", "```text", "```"), f"{page}: no test runs {line}"
+            fenced = not fenced and line
+        elif fenced == "```console" and line.startswith(("# ", "$ ")):
             found.setdefault(heading, []).append(line)
         elif not fenced and line.startswith("#"):
             heading = line.lstrip("# ")

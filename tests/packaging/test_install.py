@@ -16,15 +16,16 @@ from manual import HOME, Desk, sections, shell
 VERSION = (host.CHECKOUT / "include/stacktap/version.h").read_text().split('"')[1]
 RELEASE = f"stacktap-{VERSION}"
 COMMANDS = {"bin/stacktap", "share/man/man1/stacktap.1"}
+TOP = {"bin/stacktap-top"}
 REPORT = {"bin/stacktap-report", "share/man/man1/stacktap-report.1"}
 
 # These only save time.
 QUICK = {"MAKEFLAGS": f"-j{os.cpu_count()}", "KCFLAGS": "-g0", "CFLAGS": "-O0"}
 
 # The lab's own copies must not stand in for those under test.
-HIDE = f"mkdir {HOME} /hidden; mv /bin/stacktap /root/stacktap.ko /hidden"
+HIDE = f"mkdir {HOME} /hidden; mv /bin/stacktap* /root/stacktap.ko /hidden"
 RESTORE = f"""
-mv /hidden/stacktap /bin; mv /hidden/stacktap.ko /root
+mv /hidden/stacktap.ko /root; mv /hidden/* /bin
 [ ! -d /sys/module/stacktap ] || rmmod stacktap
 rm -rf {HOME} /hidden /lib/modules /usr/bin/stacktap* /usr/share
 """
@@ -88,20 +89,21 @@ def test_clone_builds_installs_records_and_reports(board, clone, tmp_path):
     desk = Desk(board, clone, KDIR=board.kernel.kdir, ROOTFS=rootfs, HOME=home, **QUICK)
     (clone / "rootfs").mkdir()
     output = "".join(desk.follow(sections("README.md")["On your own board"]))
-    assert "result: ok\n" in output and re.search(r"\bdo_idle\b", output)
+    assert "result: ok\n" in output and "  function\n" in output
+    assert re.search(r"\bdo_idle\b", output)
     board.run("rmmod stacktap")
 
     modules = f"lib/modules/{board.kernel.release}"
     (rootfs / modules).mkdir(parents=True)
     (rootfs / modules / "modules.dep").touch()
     desk.follow(sections("docs/install.md")["With make"])
-    assert files(rootfs / "usr") == COMMANDS and files(home / ".local") == REPORT
+    assert files(rootfs / "usr") == COMMANDS | TOP and files(home / ".local") == REPORT
     assert (rootfs / modules / "modules.dep").read_text().startswith("updates/stacktap.ko")
     assert_records_and_reports(board, rootfs, home / ".local/bin/stacktap-report")
 
     desk.on_host("rm $ROOTFS/lib/modules/*/updates/*; make install KDIR=$KDIR ARCH=arm "
                  "CROSS_COMPILE=arm-linux-gnueabihf- DESTDIR=$ROOTFS PREFIX=/usr")
-    assert files(rootfs / "usr") == COMMANDS | REPORT and files(rootfs / modules / "updates")
+    assert files(rootfs / "usr") == COMMANDS | TOP | REPORT and files(rootfs / modules / "updates")
     desk.on_host("make uninstall DESTDIR=$ROOTFS PREFIX=/usr")
     assert [name for name in files(rootfs) if "stacktap" in name] == []
     assert (rootfs / modules / "modules.dep").read_text() == ""
@@ -135,6 +137,7 @@ def test_tarball_holds_what_a_clone_does(unpacked, clone):
 
 
 @on_one_target
+@pytest.mark.nightly
 def test_first_commands_of_the_readme(target):
     """'make test' is what runs this, so here it only says what it would do."""
     demo, test = (command[2:] for command in sections("README.md")["stacktap"])
@@ -154,14 +157,25 @@ def test_destination_with_a_space_is_refused(tmp_path):
     assert not any(tmp_path.iterdir())
 
 
-def test_buildroot_package_names_this_release_and_installs_the_command(tmp_path):
+def test_buildroot_package_names_this_release_and_installs_the_commands(clone, tmp_path):
     """Plain make reads the package, without Buildroot's own rules."""
-    said = shell("make -s -f external.mk -f -", host.CHECKOUT / "packaging/buildroot",
-                 b"$(STACKTAP_SITE)/installed:\n\t$(STACKTAP_INSTALL_TARGET_CMDS)\n"
+    said = shell("make -s -f external.mk -f -", clone / "packaging/buildroot",
+                 b"$(STACKTAP_SITE)/installed:\n\t$(STACKTAP_BUILD_CMDS)\n"
+                 b"\t$(STACKTAP_INSTALL_TARGET_CMDS)\n"
                  b"\tcd $(@D); echo $(STACKTAP_VERSION); ls Kbuild $(STACKTAP_LICENSE_FILES)\n",
-                 BR2_EXTERNAL_STACKTAP_PATH=".", INSTALL="install", TARGET_DIR=tmp_path)
+                 BR2_EXTERNAL_STACKTAP_PATH=".", INSTALL="install", TARGET_DIR=tmp_path,
+                 TARGET_CONFIGURE_OPTS="CC=arm-linux-gnueabihf-gcc CFLAGS=-O0 LDFLAGS=")
     assert said.split() == [VERSION, "COPYING", "Kbuild"]
     assert host.run(tmp_path / "usr/bin/stacktap", "--version") == f"stacktap {VERSION}\n"
+    assert "ld-linux-armhf" in host.run("readelf", "-l", tmp_path / "usr/bin/stacktap-top")
+
+
+def test_yocto_recipe_of_top_fetches_all_that_builds_it(tmp_path):
+    recipe = host.CHECKOUT / f"packaging/yocto/recipes-kernel/stacktap/stacktap-top_{VERSION}.bb"
+    host.run("cp", "-r", "--parents", *re.findall(r"file://(\S+);subdir", recipe.read_text()),
+             tmp_path, cwd=host.CHECKOUT)
+    shell("make -C scripts/top", tmp_path, CFLAGS="-O0", LDFLAGS="")
+    assert (tmp_path / "scripts/top/stacktap-top").exists()
 
 
 def test_yocto_recipe_names_this_release_its_licence_and_its_files():

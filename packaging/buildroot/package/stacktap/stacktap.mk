@@ -26,7 +26,12 @@ define STACKTAP_LINUX_CONFIG_FIXUPS
 	$(STACKTAP_ENABLE_TRACING)
 endef
 
+define STACKTAP_BUILD_CMDS
+	$(TARGET_MAKE_ENV) $(TARGET_CONFIGURE_OPTS) $(MAKE) -C $(@D)/scripts/top
+endef
+
 define STACKTAP_INSTALL_TARGET_CMDS
+	$(INSTALL) -D -m 0755 $(@D)/scripts/top/stacktap-top $(TARGET_DIR)/usr/bin/stacktap-top
 	$(INSTALL) -D -m 0755 $(@D)/scripts/stacktap $(TARGET_DIR)/usr/bin/stacktap
 endef
 

@@ -31,3 +31,4 @@ do_install:append() {
 }
 
 FILES:${PN} += "${bindir}/stacktap"
+RRECOMMENDS:${PN} += "stacktap-top"
