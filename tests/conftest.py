@@ -29,7 +29,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     # What was said to "make test" is not for the makes that tests run.
-    for name in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS"):
+    # Nor may a test ask the user's debuginfod server.
+    for name in ("MAKEFLAGS", "MAKELEVEL", "MFLAGS", "DEBUGINFOD_URLS"):
         os.environ.pop(name, None)
     try:
         config.targets = targets.select(config.getoption("targets"))
@@ -76,15 +77,15 @@ def portable_targets(selected):
 
 def applies(item):
     target = target_of(item)
+    nightly = item.get_closest_marker("nightly")
+    has_time = any(map(item.config.getoption, ("nightly", "thorough", "soak_minutes")))
     if target is None:
-        return True
+        return has_time or not nightly
     unwindless = item.get_closest_marker("unwindless") is not None
     if "guest" in item.fixturenames and (unwindless == target.unwinds or not target.bootable):
         return False
     if "guest" in item.fixturenames and not (target.traces or item.get_closest_marker("traceless")):
         return False
-    nightly = item.get_closest_marker("nightly")
-    has_time = any(map(item.config.getoption, ("nightly", "thorough", "soak_minutes")))
     if (nightly and not has_time and provides(target, config=nightly.kwargs.get("on", ()))
             and target.name not in as_tuple(nightly.kwargs.get("but", ()))):
         return False
@@ -117,8 +118,8 @@ def boot_of(item):
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    """Put the host's tests first, and then each target's together, to share their boots."""
-    order = [None, *config.targets]
+    """Put each target's tests together, to share their boots. The host's even out the end."""
+    order = [*config.targets, None]
     kept, dropped = [], []
     for item in items:
         (kept if applies(item) else dropped).append(item)

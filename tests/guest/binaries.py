@@ -15,7 +15,7 @@ CODE_SEGMENT = re.compile(r"LOAD +0x(\w+) 0x(\w+) 0x\w+ 0x\w+ 0x(\w+) R.E")
 STUB_SECTION = re.compile(r"\] \.i?plt +\w+BITS +(\w+) \w+ (\w+) \w+ +W?AX")
 
 # PowerPC's linker puts its stubs among the functions, and gives each a symbol.
-STUB_SYMBOL = re.compile(r"[0-9a-f]{8}\.(plt_|got2\.plt_).*|__glink.*")
+STUB_SYMBOL = re.compile(r"[0-9a-f]{8}\.(plt_|got2\.plt_).*|__glink.*|.*@plt")
 
 # What GCC appends to a function that it has changed, and Go to one in assembly.
 SUFFIX = re.compile(r"\.(isra|part|constprop|cold|localalias|abi0|\d+)\b.*")

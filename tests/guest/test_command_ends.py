@@ -33,6 +33,7 @@ def test_sampling_stops_and_the_reader_leaves_when_record_is_killed(tap, report)
 
 
 @on_one_target
+@pytest.mark.nightly
 def test_a_signal_ends_a_recording_whose_pipe_has_stalled(tap, report):
     said, capture, _ = play(
         tap, f"mkfifo pipe; exec 7<>pipe\nspawn stacktap record -e {HIT} -o pipe -- sh -c "

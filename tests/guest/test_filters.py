@@ -58,6 +58,7 @@ def test_each_event_keeps_every_nth_hit_with_that_weight(tap):
 
 
 @pytest.mark.icount
+@pytest.mark.nightly(but="arm-6.12")
 def test_hits_over_max_rate_are_counted_and_told(tap):
     """The second burst comes 50 ms before the second is over, and the third 50 ms after."""
     entries, stats = tap.record(f"""insmod fixture.ko; {insmod(events=HIT, max_rate=10)}

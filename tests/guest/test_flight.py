@@ -30,7 +30,7 @@ def test_an_event_freezes_the_newest_samples(tap):
 
 @pytest.mark.slow
 @pytest.mark.parallel
-@pytest.mark.nightly(but="arm64-6.12")
+@pytest.mark.nightly
 def test_samples_keep_their_names_however_many_processes_follow_on_another_cpu(tap, programs):
     """The first process's sample stays in a quiet ring while the other is overwritten."""
     path = programs.add("chains", link="pie")

@@ -6,6 +6,8 @@ import pytest
 from stacks import after, assert_sound, assert_whole, interrupted, is_entry, is_syscall
 from tap import TRACING
 
+pytestmark = pytest.mark.nightly(on="CONFIG_KASAN")
+
 SCHEDULERS = ("schedule", "preempt_schedule", "do_task_dead", "__cond_resched", "_cond_resched",
               "rt_mutex_schedule")
 

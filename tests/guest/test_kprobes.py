@@ -128,7 +128,7 @@ def test_calls_past_the_room_of_a_return_probe_are_counted_as_lost(tap, programs
 
 
 @pytest.mark.slow
-@pytest.mark.nightly(but="ppc64le-6.12")
+@pytest.mark.nightly
 def test_functions_are_listed_with_their_fields_and_each_can_be_probed(tap):
     listed, verbose = tap.texts(f"""
         insmod driver.ko; {insmod(enable=0)}
@@ -170,6 +170,7 @@ def test_what_cannot_be_probed_is_refused_with_the_reason(tap):
 
 @pytest.mark.slow
 @pytest.mark.needs(bits=64, config="CONFIG_BPF_JIT_DEFAULT_ON", since=(6, 12))
+@pytest.mark.nightly
 def test_a_bpf_program_never_has_the_name_of_one_that_took_its_address(tap, programs):
     first, second = tap.sample("kprobe:bpf_user_rnd_u32", f"""
         mkfifo /tmp/done; spawn sh -c 'exec {programs.add("filter")} >/tmp/done'; cat /tmp/done

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The commands of the README and the recipes. Those that build are in tests/packaging."""
 
+import json
 import os
 import re
 import sys
@@ -14,17 +15,24 @@ sys.path.append(str(host.CHECKOUT / "tests/packaging"))
 from manual import HOME, Desk, sections  # noqa: E402
 
 MYAPP = host.CHECKOUT / "tests/packaging/myapp.c"
-PAGES = ("README.md", "docs/recipes.md", "docs/install.md", "docs/faults.md")
+PAGES = ("README.md", "docs/recipes.md", "docs/install.md", "docs/faults.md",
+         "docs/report.md", "docs/names.md")
 SECTIONS = {heading: commands for page in PAGES[:2] for heading, commands in sections(page).items()}
 
 COMPUTING = r"\bcompute\b.*\n.*\bmain\b"
 GLITCH = "What happened just before the glitch?"
+FIRST_STEPS = ("On a serial console", "What is it doing now?", "Where does the CPU go?",
+               "What has become slower?", "What if there is only a serial line?")
 
 # What the commands of each section must print, between them.
 ANSWERS = {
     "On a serial console": (r"block:block_rq_issue:\n\t\w+ blk_mq_start_request\+",
                             r"\nsched:sched_switch;myapp;.*;do_nanosleep_\[k\];.* \d+\n"),
-    "Where does the CPU go?": (COMPUTING,),
+    "What is it doing now?": (r"\bcompute \(myapp\)\n", r"off-cpu: \d+ microseconds\n",
+                              r"myapp: __schedule <"),
+    "Where does the CPU go?": (COMPUTING, r"%.* compute \(/.*myapp\)\n"),
+    "What has become slower?": (r"# cpu-clock: \d+ samples, and \d+ in the base\n",),
+    "What did each thread do, and when?": (),
     "Why do my program's stacks stop early?": (COMPUTING,),
     "Why does this thread wait?": (r"off-cpu", r"\bdo_nanosleep\b"),
     "Who calls this function?": (r"\bext4_sync_file\b(.*\n){1,3}.*\b\w*(do|sys)_fsync\b",),
@@ -89,8 +97,9 @@ TROUBLE = {
 
 def case(heading):
     config = "CONFIG_KPROBES" if re.search("probe:|kmem", " ".join(SECTIONS[heading])) else ()
-    return pytest.param(heading, id="-".join(re.findall(r"\w+", heading)),
-                        marks=pytest.mark.needs(arch="arm", config=config))
+    marks = [pytest.mark.needs(arch="arm", config=config)]
+    marks += [pytest.mark.nightly] * (heading not in FIRST_STEPS)
+    return pytest.param(heading, id="-".join(re.findall(r"\w+", heading)), marks=marks)
 
 
 def test_every_section_has_a_test():
@@ -100,7 +109,7 @@ def test_every_section_has_a_test():
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     page = host.CHECKOUT / page
-    links = re.findall(r"\]\(([^)#]+)", page.read_text())
+    links = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
     assert links and [link for link in links if not (page.parent / link).exists()] == []
 
 
@@ -119,5 +128,8 @@ def test_commands_answer_the_question(tap, programs, report, tmp_path, heading):
     output = "".join(desk.follow(SECTIONS[heading], sleep="/tmp/rounds"))
     for answer in ANSWERS[heading]:
         assert re.search(answer, output), f"no {answer} in:\n{output}"
+    for timeline in re.findall(r"\S+\.json", " ".join(SECTIONS[heading])):
+        assert {"compute", "rest", "off-cpu"} <= {
+            event["name"] for event in json.loads((tmp_path / timeline).read_text())["traceEvents"]}
     for svg in re.findall(r"\S+\.svg", " ".join(SECTIONS[heading])):
         assert "<title>compute (" in (tmp_path / svg).read_text()

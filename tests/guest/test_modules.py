@@ -57,7 +57,7 @@ def test_unread_samples_keep_their_names_when_another_module_takes_the_address(t
 
 
 @pytest.mark.parallel
-@pytest.mark.nightly(but=("arm64-debug", "ppc64le-6.12"))
+@pytest.mark.nightly(but="arm64-debug")
 def test_a_module_may_come_and_go_while_probes_attach_and_samples_are_read(tap):
     entries, _ = tap.record(f"""
         {insmod()}

@@ -51,6 +51,7 @@ def test_short_waits_and_preemption_are_left_out_and_an_open_wait_ends_with_samp
 
 
 @pytest.mark.slow
+@pytest.mark.nightly(but="arm-6.12")
 def test_more_sleepers_than_the_table_holds_are_counted(tap):
     entries, stats = tap.record(f"""
         {insmod(events="off-cpu", buffer_kb=64, comm="sleep", min_block_us=1000, user_stack=0)}

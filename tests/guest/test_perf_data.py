@@ -11,6 +11,8 @@ from programs import SIGNAL
 from samples import delivered, lost, parse, parse_stats
 from tap import HIT, insmod
 
+pytestmark = pytest.mark.nightly(on="CONFIG_KASAN")
+
 PERF_FRAME = re.compile(r"^\t *[0-9a-f]+ (\S+?)(?:\+0x[0-9a-f]+)? \((.*)\)$", re.MULTILINE)
 
 

@@ -32,6 +32,7 @@ def board(guest, built):
 
 
 @pytest.mark.slow
+@pytest.mark.nightly(but="arm-6.12")
 def test_after_a_reset_the_spinning_function_shows_with_its_user_stack(board, tmp_path):
     """Nothing reads the ring, so it is full long before the end."""
     tap, programs = Tap(board), Programs(board, tmp_path)

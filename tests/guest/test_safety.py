@@ -90,7 +90,7 @@ def test_a_load_that_finds_no_memory_leaves_nothing_behind(tap, thorough):
 @pytest.mark.slow(also=("CONFIG_KASAN", "CONFIG_PREEMPT_RT", "CONFIG_PPC32"))
 @pytest.mark.needs(config="CONFIG_KPROBES")
 @pytest.mark.parallel
-@pytest.mark.nightly(on="CONFIG_KASAN")
+@pytest.mark.nightly(but="arm-6.12")
 def test_kprobes_on_what_the_sampling_path_calls_are_refused_or_counted(tap, built):
     objects = [file for pattern in SAMPLING_PATH for file in built.build.glob(pattern)]
     callees = sorted(name for name in set().union(*map(imports, objects))

@@ -56,7 +56,7 @@ def test_the_holder_of_a_mutex_is_the_waker(tap, programs):
 
 @pytest.mark.portable
 @pytest.mark.needs(cpus=2)
-@pytest.mark.nightly(on="CONFIG_KASAN")
+@pytest.mark.nightly
 def test_tasks_that_come_and_go_while_sampling_stops_and_starts_leave_nothing_behind(tap):
     entries, stats = tap.record(f"""
         {insmod(events="run-delay,waker", frequency=200, buffer_kb=8192, user_stack=0)}

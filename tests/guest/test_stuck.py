@@ -59,6 +59,7 @@ def test_a_cpu_that_does_not_answer_is_named_and_its_samples_are_read(tap, mode)
 
 @pytest.mark.slow
 @pytest.mark.needs(config="CONFIG_KPROBES")
+@pytest.mark.nightly(but="arm-6.12")
 def test_stopping_leaves_no_work_that_needs_every_cpu(tap):
     """One instance has never been written to, and the other's kprobe has lost its module."""
     _, stuck = tap.parts(f"""

@@ -13,6 +13,8 @@ from stacks import assert_whole
 from tap import TRACING, insmod, writes
 from test_command import folded, play
 
+pytestmark = pytest.mark.nightly(on="CONFIG_KASAN")
+
 FAR = 0x123456000
 ARM = Toolchain("arm-linux-gnueabihf-")
 COMPAT = pytest.mark.needs(arch="arm64", config="CONFIG_COMPAT")

@@ -118,7 +118,7 @@ def test_a_stray_frame_pointer_keeps_the_pc_and_ends_in_a_marker(tap):
 
 @pytest.mark.slow
 @pytest.mark.needs(cpus=2, config="CONFIG_HOTPLUG_CPU")
-@pytest.mark.nightly(but="arm64-6.12")
+@pytest.mark.nightly
 def test_a_cpu_is_sampled_whenever_it_is_online_and_no_timer_is_doubled(tap):
     """With cpus at 1, a round ends only once that CPU has been hit."""
     entries, _ = tap.record(f"""
@@ -152,7 +152,7 @@ def test_the_timer_follows_its_settings_and_stops_with_sampling(tap):
         times = [sample.time_us for sample in parse(text.encode())]
         assert len(times) >= least
         assert (times[-1] - times[0]) / (len(times) - 1) == pytest.approx(period_us, rel=0.01)
-    assert "on_tick" in running and "on_tick" not in stopped
+    assert "timer_expires" in running and "timer_expires" not in stopped
 
 
 @pytest.mark.icount
@@ -170,6 +170,7 @@ def test_ticks_that_masked_interrupts_cost_are_counted_and_the_next_ones_come(ta
 
 @pytest.mark.slow
 @pytest.mark.needs(arch="arm")
+@pytest.mark.nightly
 def test_a_coarse_timer_keeps_the_rate_that_was_asked_for(built, guest):
     """Without high resolution, a timer fires at the kernel's next tick, up to 4 ms late."""
     assert guest.config("CONFIG_HZ") == "250"

@@ -46,7 +46,7 @@ def decode(tap, report, mode):
     return len(samples) + len(sums)
 
 
-@pytest.mark.nightly(but=("arm-6.12", "ppc64le-6.12"))
+@pytest.mark.nightly(but="arm-6.12")
 def test_everything_at_once_is_counted_and_decodes(tap, report, soak_seconds, record_property):
     kprobe = "kprobe:vfs_read" if tap.guest.config("CONFIG_KPROBES") else "cpu-clock"
     jobs = "processes disk memory modules settings settings readers"

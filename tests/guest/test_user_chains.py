@@ -12,7 +12,7 @@ from samples import MARKERS, delivered, parse
 from stacks import assert_whole
 from tap import Tap, insmod
 
-pytestmark = pytest.mark.usefixtures("guest")
+pytestmark = [pytest.mark.usefixtures("guest"), pytest.mark.nightly(on="CONFIG_KASAN")]
 
 LINKS = ("static", "dynamic", "pie")
 CASES = "stub leaf threads noreturn steps signals"

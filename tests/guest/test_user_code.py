@@ -14,6 +14,8 @@ from lab.toolchain import Toolchain
 from programs import BARE, LOADER, SIGNAL, is_chain, libc_files, of_case
 from views import assert_all, assert_cases, views, without
 
+pytestmark = pytest.mark.nightly(on="CONFIG_KASAN")
+
 NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-fno-builtin-labs")
 OMIT = "-fomit-frame-pointer"   # which only AArch64 does not do unasked
 ARM = "arm-linux-gnueabihf-"

@@ -12,6 +12,8 @@ from lab import host, peers
 from programs import SIGNAL, assert_chain
 from tap import insmod
 
+pytestmark = pytest.mark.nightly(on="CONFIG_KASAN")
+
 SIGURG = 23
 MARK = b"on the live stack"
 KEPT = (0x0123456789abcdef, 0x7edcba9876543210)

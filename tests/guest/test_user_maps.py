@@ -43,7 +43,7 @@ def owners(sample):
 
 @pytest.mark.parametrize("rounds", [2, pytest.param(50, marks=pytest.mark.slow)])
 @pytest.mark.parallel
-@pytest.mark.nightly(but="arm64-6.12")
+@pytest.mark.nightly
 def test_frames_of_short_processes_are_named_and_none_wrongly(tap, programs, rounds,
                                                               record_property):
     """The two static programs lie at the same addresses, and take turns.
@@ -139,7 +139,7 @@ def test_an_odd_file_name_breaks_no_line(tap, programs):
 
 
 @pytest.mark.slow
-@pytest.mark.nightly(but="ppc64le-6.12")
+@pytest.mark.nightly
 def test_past_the_bound_of_the_snapshots_frames_are_unnamed_and_counted(tap, programs):
     """The worker shares the program's CPU, so that it sees each change before the next."""
     path = programs.add("sprawl")

@@ -143,7 +143,7 @@ def test_a_stuck_mmap_lock_affects_only_its_own_process(tap, programs):
 
 
 @pytest.mark.slow
-@pytest.mark.nightly(but="ppc64le-6.12")
+@pytest.mark.nightly
 def test_waits_that_are_too_short_use_up_no_memory_for_mappings(tap, programs):
     """Were they kept, these snapshots would take 1,000 times 450 mappings of 16 bytes or more."""
     path = programs.add("loads")
@@ -156,7 +156,7 @@ def test_waits_that_are_too_short_use_up_no_memory_for_mappings(tap, programs):
 
 @pytest.mark.slow
 @pytest.mark.needs(arch=("arm", "arm64", "csky"))
-@pytest.mark.nightly(but="arm64-6.12")
+@pytest.mark.nightly
 def test_two_thousand_live_processes_are_all_named(tap, programs):
     """With PowerPC's pages of 64 KB, so many do not fit in the guest."""
     entries, stats = tap.record(f"""

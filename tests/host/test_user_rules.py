@@ -84,6 +84,7 @@ def test_debians_thumb_code(check):
     (PPC64LE, "gcc", "-Os"),
     (PPC32, "gcc", "-Os"),
 ])
+@pytest.mark.nightly
 def test_our_sources(check, tmp_path, triplet, compiler, flags):
     gcc = f"{triplet}-gcc"
     command = [gcc] if compiler == "gcc" else ["clang", f"--target={triplet}"]

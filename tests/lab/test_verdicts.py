@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 # What is under test runs on the host, so one target is enough.
-pytestmark = [pytest.mark.slow, pytest.mark.needs(arch="arm")]
+pytestmark = [pytest.mark.slow, pytest.mark.needs(arch="arm"), pytest.mark.nightly]
 
 
 class Run:
