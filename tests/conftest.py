@@ -58,7 +58,8 @@ def version_of(target):
     return tuple(map(int, re.findall(r"\d+", target.kernel.prepare().release)[:2]))
 
 
-def provides(target, arch=None, bits=None, config=(), cpus=1, disk=False, traces=None, since=()):
+def provides(target, arch=None, bits=None, config=(), cpus=1, disk=False, traces=None, since=(),
+             lacks=None):
     """Interpret the arguments of a needs marker."""
     return ((arch is None or target.arch in as_tuple(arch))
             and bits in (None, target.bits)
@@ -66,6 +67,7 @@ def provides(target, arch=None, bits=None, config=(), cpus=1, disk=False, traces
             and target.cpus >= cpus
             and (target.disk or not disk)
             and (not since or version_of(target) >= since)
+            and (not lacks or lacks not in target.kernel.prepare().config)
             and all(option in target.kernel.prepare().config for option in as_tuple(config)))
 
 

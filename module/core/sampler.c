@@ -315,6 +315,8 @@ static noinline void st_probe_past_ring(const struct st_probe *probe, const stru
 	st_sample_put(sample);
 }
 
+ST_KEEP_NAME(st_probe_past_ring);
+
 static struct st_object *add_object(struct st_instance *instance, const void *key, u64 weight)
 {
 	struct st_objects *objects = &instance->buffers->objects;
@@ -404,6 +406,8 @@ static noinline void st_probe_here(const struct st_probe *probe, struct st_insta
 	raw_local_irq_restore(flags);
 }
 
+ST_KEEP_NAME(st_probe_here);
+
 bool st_probe_wants_task(const struct st_probe *probe)
 {
 	struct st_filter *filter = &probe->instance->filter;
@@ -443,6 +447,8 @@ static noinline void st_probe_if_wanted(struct st_probe *probe)
 	if (weight)
 		st_probe_here(probe, probe->instance, weight);
 }
+
+ST_KEEP_NAME(st_probe_if_wanted);
 
 void st_probe(void *probe)
 {

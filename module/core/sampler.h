@@ -4,6 +4,7 @@
 #define STACKTAP_CORE_SAMPLER_H
 
 #include <linux/cpumask.h>
+#include "ksym/ksym.h"
 #include "field.h"
 #include "sample.h"
 
@@ -34,7 +35,8 @@ struct st_sampler {
 
 /*
  * The ways in, from any context and under any lock.  A reader hides our frames that lead from
- * a tracepoint to the walk, and knows them by names that start with "st_probe".
+ * a tracepoint to the walk, and knows them by names that start with "st_probe".  A static
+ * one needs ST_KEEP_NAME().
  */
 
 /* A tracepoint has been hit.  This takes none of its arguments, but only a struct st_probe. */

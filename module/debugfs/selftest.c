@@ -28,17 +28,23 @@ static noinline void selftest_inner(struct st_sample *sample)
 	barrier();
 }
 
+ST_KEEP_NAME(selftest_inner);
+
 static noinline void selftest_middle(struct st_sample *sample)
 {
 	selftest_inner(sample);
 	barrier();
 }
 
+ST_KEEP_NAME(selftest_middle);
+
 static noinline void selftest_outer(void *sample)
 {
 	selftest_middle(sample);
 	barrier();
 }
+
+ST_KEEP_NAME(selftest_outer);
 
 static const char * const chain[] = { "selftest_inner", "selftest_middle", "selftest_outer" };
 
@@ -115,7 +121,6 @@ static int try_context(struct seq_file *seq, const struct context *context, stru
 
 static int try_all(struct seq_file *seq, struct trial *trial)
 {
-	const char *obstacle = ST_TRACEPOINTS_OBSTACLE;
 	bool passed = true;
 	unsigned int i;
 
@@ -126,10 +131,8 @@ static int try_all(struct seq_file *seq, struct trial *trial)
 			return result;
 		passed = passed && result;
 	}
-	if (obstacle)
-		seq_printf(seq, "tracepoints: none, %s\n", obstacle);
-	else
-		seq_puts(seq, "tracepoints: ok\n");
+	seq_printf(seq, "tracepoints: %s\n",
+		   IS_ENABLED(CONFIG_EVENT_TRACING) ? "ok" : "none, " ST_NO_TRACEPOINTS);
 	seq_printf(seq, "result: %s\n", passed ? "ok" : "FAIL");
 	return 0;
 }

@@ -14,6 +14,9 @@ enum st_role {
 	ST_ROLE_TRAMPOLINE,	/* stands in for a return address that a tracer took */
 };
 
+/* Follows a static function that is known by its name, which "strip" would otherwise take. */
+#define ST_KEEP_NAME(func)	typeof(func)(func##_global)__alias(func)
+
 struct st_symbol {
 	struct st_range code;
 	enum st_role role;

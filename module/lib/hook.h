@@ -9,15 +9,8 @@
 #define ST_NO_TRACEPOINTS	\
 	"no tracepoints; enable CONFIG_FTRACE and CONFIG_ENABLE_DEFAULT_TRACERS"
 
-/* Why one probe cannot serve tracepoints of every type in this kernel; or NULL. */
-#if !defined(CONFIG_EVENT_TRACING)
-#define ST_TRACEPOINTS_OBSTACLE	ST_NO_TRACEPOINTS
-#elif defined(CONFIG_CFI) || defined(CONFIG_CFI_CLANG)
-#define ST_TRACEPOINTS_OBSTACLE	\
-	"control-flow integrity forbids it; disable CONFIG_CFI_CLANG or CONFIG_CFI"
-#else
-#define ST_TRACEPOINTS_OBSTACLE	((const char *)NULL)
-#endif
+/* Under control-flow integrity a probe must have the very type of its tracepoint. */
+#define ST_HAS_CFI	(IS_ENABLED(CONFIG_CFI) || IS_ENABLED(CONFIG_CFI_CLANG))
 
 struct st_hook {
 	const char *name;

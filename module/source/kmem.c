@@ -89,6 +89,8 @@ static void st_probe_kmalloc(void *data, unsigned long call_site, const void *pt
 	allocated(probe, ptr, size);
 }
 
+ST_KEEP_NAME(st_probe_kmalloc);
+
 static void st_probe_cache_alloc(void *data, unsigned long call_site, const void *ptr,
 				 unsigned long third, unsigned long fourth)
 {
@@ -96,11 +98,15 @@ static void st_probe_cache_alloc(void *data, unsigned long call_site, const void
 		allocated(data, ptr, st_cache_alloc_size(third, fourth));
 }
 
+ST_KEEP_NAME(st_probe_cache_alloc);
+
 static void st_probe_page_alloc(void *data, struct page *page, unsigned int order)
 {
 	if (page)
 		allocated(data, key_of(page), PAGE_SIZE << order);
 }
+
+ST_KEEP_NAME(st_probe_page_alloc);
 
 static void on_free(void *data, unsigned long call_site, const void *ptr)
 {
@@ -239,8 +245,10 @@ static int kmem_init(void)
 
 const struct st_source st_kmem_source = {
 	.prefix = NAME,
-	.obstacle = IS_ENABLED(CONFIG_KPROBES) ? ST_TRACEPOINTS_OBSTACLE :
-		    "frees in bulk would look like leaks; enable CONFIG_KPROBES",
+	.obstacle = !IS_ENABLED(CONFIG_KPROBES) ?
+		    "frees in bulk would look like leaks; enable CONFIG_KPROBES" :
+		    !IS_ENABLED(CONFIG_EVENT_TRACING) ? ST_NO_TRACEPOINTS :
+		    ST_HAS_CFI ? "its probes have no exact types; disable CONFIG_CFI_CLANG" : NULL,
 	.fields = fields,
 	.init = kmem_init,
 	.attach = attach,

@@ -117,6 +117,8 @@ static void st_switch_probe(st_probe_switch, void *data, bool preempt, struct ta
 		leave_slot((void *)sample - offsetof(struct slot, sample));
 }
 
+ST_KEEP_NAME(st_probe_switch);
+
 /* These all go to one ring, and must not push a flight recorder's last moments out of it. */
 static void store_open_waits(struct st_probe *probe)
 {

@@ -276,7 +276,8 @@ static int start_worker(void)
 	wake_up_process(task);
 	wait_for_completion(&started);
 	/* This probe has no exact type, and all works without it. */
-	worker.watches_exits = num_possible_cpus() == 1 && !ST_TRACEPOINTS_OBSTACLE &&
+	worker.watches_exits = num_possible_cpus() == 1 && IS_ENABLED(CONFIG_TRACEPOINTS) &&
+			       !ST_HAS_CFI &&
 			       !st_hook_register("sched_process_exit", wake_at_exit, NULL);
 	/* Every CPU has seen all this before it is told to sample user space. */
 	kick_all_cpus_sync();

@@ -13,7 +13,7 @@ from .host import LabError
 from .kernel import KernelSource
 from .sources import LINUX_6_1, LINUX_NEWEST, SourcePackage
 from .stock import StockKernel
-from .toolchain import Toolchain, ToolchainSource
+from .toolchain import Llvm, Toolchain, ToolchainSource
 from .uclibc import CskyUserToolchain
 from .userland import BusyboxSource, StockBusybox
 
@@ -137,6 +137,13 @@ TARGETS = (
             LINUX_6_1, "kprobes", "arm", "arm-fp", "arm-fp-clang", group="extra"),
     rebuilt(replace(PPC64LE, toolchain=PPC64_GCC, busybox=BuiltBusybox(PPC64_GCC)),
             LINUX_6_1, "kprobes", "ppc64", group="extra"),
+    rebuilt(replace(ARM64, toolchain=Llvm(ARM64.toolchain.prepare().prefix),
+                    user_toolchain=ARM64.toolchain),
+            LINUX_6_1, "kprobes", "arm64", "arm64-cfi", group="extra"),
+    replace(ARM64, name="arm64-5.10", qemu=(*ARM64.qemu[:-1], "cortex-a53"),
+            kernel=StockKernel(BULLSEYE, "arm64", "arm64", "-unsigned")),
+    replace(ARM, name="arm-lpae", kernel=StockKernel(BOOKWORM, "armhf", "6.12-armmp-lpae"),
+            memory_mb=3072),
     replace(rebuilt(ARM, LINUX_6_1, "arm", "arm-bare", group="extra"), traces=False),
     replace(CSKY, name="csky-nounwind", unwinds=False, slow=False, group="extra",
             kernel=BuiltKernel(LINUX_6_1, "csky", CskyToolchain(), ("csky", "csky-nounwind"),

@@ -31,6 +31,20 @@ class Toolchain:
         return (self.prefix, *(host.run(tool, "--version").splitlines()[0] for tool in tools))
 
 
+@dataclass(frozen=True)
+class Llvm(Toolchain):
+    """Clang with LLVM's linker and tools, which link-time optimization needs."""
+
+    version: int = 19
+
+    @property
+    def make_flags(self) -> tuple[str, ...]:
+        return (f"LLVM=-{self.version}",)
+
+    def identity(self) -> tuple[str, ...]:
+        return (host.run(f"clang-{self.version}", "--version").splitlines()[0],)
+
+
 class ToolchainSource(Protocol):
     def prepare(self) -> Toolchain:
         """Build the toolchain, unless the host or the cache has it."""

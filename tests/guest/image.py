@@ -68,8 +68,9 @@ class Image:
     def _lay_out_arm(self, guest):
         self.path.write_bytes(decompress(guest.kernel.image.read_bytes()))
         thumb = ["-Mforce-thumb"] if guest.config("CONFIG_THUMB2_KERNEL") else []
-        # The image starts 32 KB into a megabyte, in the megabyte before its text or in the same.
-        return (self.starts[0] - 0x8000) & ~0xfffff | 0x8000, "-marm", *thumb
+        # The image starts 32 KB into a section, in the one before its text or in the same.
+        section = 2 << 20 if guest.config("CONFIG_ARM_LPAE") else 1 << 20
+        return (self.starts[0] - 0x8000) & -section | 0x8000, "-marm", *thumb
 
     def _lay_out_arm64(self, guest):
         self.path = guest.kernel.image

@@ -36,11 +36,12 @@ ENTRIES = {
         boot="start_kernel|secondary_start_kernel",
         irq="__irq_svc|svc_preempt"),
     "arm64": Entries(
-        syscall="el0t_(32|64)_sync",
-        user="el0t_64_irq",
+        # The second name of each is that of Linux 5.10.
+        syscall="el0t_(32|64)_sync|el0_sync(_compat)?",
+        user="el0t_64_irq|el0_irq_naked|work_pending|(finish_)?ret_to_user",
         thread="ret_from_fork",
-        boot="__primary_switched|__secondary_switched",
-        irq="el1h_64_irq"),
+        boot="__primary_switched|__secondary_switched|(secondary_)?start_kernel",
+        irq="el1h_64_irq|el1_irq"),
     "powerpc": Entries(
         syscall="system_call(_vectored)?_common|transfer_to_syscall|ret_from_syscall",
         user=f"{POWERPC_EXCEPTION}|interrupt_return(_h?srr(_user)?)?",
@@ -70,7 +71,7 @@ def is_entry(target, name, *kinds):
 def is_exception(target, name):
     """Whether the next frame out is an interrupted PC, and no return address."""
     return (is_entry(target, name, "irq", "user")
-            or bool(re.fullmatch(r"\w+_svc|el1h_64_sync|interrupt_return_\w+", name)))
+            or bool(re.fullmatch(r"\w+_svc|el1h_64_sync|el1_sync|interrupt_return_\w+", name)))
 
 
 def is_whole(target, sample):
@@ -98,7 +99,12 @@ def flaw(guest, sample):
             names, frames = names[:-1], frames[:-1]
     elif not is_whole(target, sample):
         return "ends in neither a root nor a marker"
-    if any(name.startswith(("[", "0x", "$")) or not name for name in names):
+    # An interrupt may find our module in a stub of its PLT, which has no symbol.
+    in_stub = [name == UNKNOWN and outer.owner == "[stacktap]"
+               and (not index or is_exception(target, names[index - 1]))
+               for index, (name, outer) in enumerate(zip(names, frames[1:]))]
+    if any(not stub and (name.startswith(("[", "0x", "$")) or not name)
+           for name, stub in zip(names, (*in_stub, False))):
         return "has an unnamed frame"
     # A timer may well land in our reader, or in our thread.
     in_module = sample.event not in INTERRUPTS and frames and (

@@ -77,8 +77,9 @@ def test_a_call_that_never_returns_is_not_credited_to_the_next_function(tap):
     assert decoy.names[1] == "fixture_decoy"
     start = decoy.frames[1].address - decoy.frames[1].offset
     # On 64-bit PowerPC a call is followed by a slot for the linker, and maybe by a traceback table.
-    # C-SKY has such a slot too.
+    # C-SKY has such a slot too, and kCFI puts a function's type before it.
     slack = {("powerpc", 64): 16, ("csky", 32): 4}.get((tap.target.arch, tap.target.bits), 0)
+    slack += 4 * bool(tap.guest.config("CONFIG_CFI_CLANG"))
     assert 0 <= start - samples[0].frames[2].address <= slack, "the decoy is out of place"
 
 

@@ -15,6 +15,8 @@ from test_census import WORK
 from test_command import folded, play
 from test_perf_data import perf  # noqa: F401
 
+pytestmark = pytest.mark.nightly(on="CONFIG_KASAN")
+
 
 def test_each_kind_of_field_has_its_value_and_the_stack_is_the_plain_one(tap):
     entries, _ = tap.record(f"""
@@ -71,6 +73,7 @@ def test_bytes_by_stack_add_up_to_the_disks_and_the_buffered_writer_is_named(tap
     assert dirtied.most_common(1)[0][0] == "head" and issued["head"] < written / 100
 
 
+@pytest.mark.needs(lacks="CONFIG_CFI_CLANG")
 def test_a_hit_whose_record_the_kernel_refuses_is_counted_as_lost(tap):
     entries, stats = tap.record(f"""
         insmod driver.ko; {insmod(events=f"{IO}/key=result/")}

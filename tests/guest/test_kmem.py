@@ -10,7 +10,8 @@ import pytest
 from samples import parse_folded, parse_stats
 from tap import assert_adds_up, insmod, writes
 
-pytestmark = pytest.mark.needs(config="CONFIG_KPROBES")
+pytestmark = [pytest.mark.needs(config="CONFIG_KPROBES", lacks="CONFIG_CFI_CLANG"),
+              pytest.mark.nightly(on="CONFIG_KASAN")]
 
 LEAK = "/sys/kernel/debug/fixture/leak"
 

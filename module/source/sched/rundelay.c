@@ -103,6 +103,8 @@ static void st_switch_probe(st_probe_run, void *data, bool preempt, struct task_
 		begin_wait(probe, prev);
 }
 
+ST_KEEP_NAME(st_probe_run);
+
 static void on_tick(struct st_probe *probe, const struct st_tick *tick, const struct pt_regs *regs)
 {
 	struct waits *waits = probe->data;

@@ -76,6 +76,8 @@ static void st_probe_waking(void *data, struct task_struct *task)
 	st_hit_for_subject(probe, &hit, hit.weight);
 }
 
+ST_KEEP_NAME(st_probe_waking);
+
 /* Both hooks run with interrupts masked.  Switches go unseen while it is stopped. */
 static int start(struct st_probe *probe, const struct st_settings *settings, struct st_errmsg *msg)
 {

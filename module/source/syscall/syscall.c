@@ -126,6 +126,8 @@ static void st_probe_sys_enter(void *unused, struct pt_regs *regs, long nr)
 	preempt_enable_notrace();
 }
 
+ST_KEEP_NAME(st_probe_sys_enter);
+
 /* An entry is left over if its call's last probe went before the call returned. */
 static bool is_current(const struct st_active_call *active, const struct st_variant *by_number)
 {
@@ -159,6 +161,8 @@ static void st_probe_sys_exit(void *unused, struct pt_regs *regs, long ret)
 		}, ST_EXIT);
 	preempt_enable_notrace();
 }
+
+ST_KEEP_NAME(st_probe_sys_exit);
 
 /* The exit's hook comes first and goes last, so that no exec stays in the table. */
 static int hook(void)

@@ -7,13 +7,15 @@
  *
  * The records are made in the ring of a trace array that nobody reads.  If that ring refuses
  * one, as it does any that is larger than a page, the hook is not called.  So a second probe
- * follows the first, and counts the hits that have left no record.
+ * follows the first, and counts the hits that have left no record.  Control-flow integrity
+ * allows no such probe.
  */
 #include <linux/hashtable.h>
 #include <linux/ring_buffer.h>
 #include <linux/slab.h>
 #include <linux/workqueue.h>
 #include <stacktap/compat.h>
+#include "lib/hook.h"
 #include "core/sampler.h"
 #include "fields.h"
 #include "recorder.h"
@@ -58,6 +60,8 @@ static void st_probe_export(struct trace_export *export, const void *record, uns
 		return;
 	}
 }
+
+ST_KEEP_NAME(st_probe_export);
 
 static struct trace_export export = { .write = st_probe_export, .flags = TRACE_EXPORT_EVENT };
 
@@ -166,6 +170,12 @@ static struct st_recorder *create(struct st_probe *probe)
 	return recorder ?: ERR_PTR(-ENOMEM);
 }
 
+static void detach_check(struct st_recorder *recorder)
+{
+	if (!ST_HAS_CFI)
+		tracepoint_probe_unregister(recorder->call.tp, check_recorded, recorder);
+}
+
 /* The second probe comes first and goes last, so that every record has it to follow. */
 struct st_recorder *st_recorder_attach(struct st_probe *probe)
 {
@@ -184,8 +194,9 @@ struct st_recorder *st_recorder_attach(struct st_probe *probe)
 	}
 
 	call = &recorder->call;
-	err = tracepoint_probe_register_prio(call->tp, check_recorded, recorder,
-					     TRACEPOINT_DEFAULT_PRIO - 1);
+	if (!ST_HAS_CFI)
+		err = tracepoint_probe_register_prio(call->tp, check_recorded, recorder,
+						     TRACEPOINT_DEFAULT_PRIO - 1);
 	if (err)
 		goto retire;
 	err = tracepoint_probe_register(call->tp, call->class->probe, &recorder->file);
@@ -193,7 +204,7 @@ struct st_recorder *st_recorder_attach(struct st_probe *probe)
 		WRITE_ONCE(recorder->attached, true);
 		return recorder;
 	}
-	tracepoint_probe_unregister(call->tp, check_recorded, recorder);
+	detach_check(recorder);
 retire:
 	retire(recorder);
 	return ERR_PTR(err);
@@ -205,7 +216,7 @@ void st_recorder_detach(struct st_recorder *recorder)
 
 	WRITE_ONCE(recorder->attached, false);
 	tracepoint_probe_unregister(call->tp, call->class->probe, &recorder->file);
-	tracepoint_probe_unregister(call->tp, check_recorded, recorder);
+	detach_check(recorder);
 	retire(recorder);
 }
 

@@ -15,9 +15,17 @@ static void st_probe_terms(void *probe)
 	st_probe_hit(probe, &(struct st_hit){ .start = ST_FROM_HERE });
 }
 
+ST_KEEP_NAME(st_probe_terms);
+
 static void *function_for(const struct st_probe *probe)
 {
 	return probe->needs == ST_NEEDS_NOTHING ? st_probe : st_probe_terms;
+}
+
+/* Only the event's own probe has the type that control-flow integrity wants. */
+static bool needs_recorder(const struct st_probe *probe)
+{
+	return ST_HAS_CFI || probe->needs == ST_NEEDS_RECORD;
 }
 
 static struct tracepoint *attach_plainly(struct st_probe *probe)
@@ -36,7 +44,7 @@ static int attach(struct st_probe *probe, struct st_errmsg *msg)
 {
 	void *data;
 
-	if (probe->needs == ST_NEEDS_RECORD)
+	if (needs_recorder(probe))
 		data = st_recorder_attach(probe);
 	else
 		data = attach_plainly(probe);
@@ -50,7 +58,7 @@ static int attach(struct st_probe *probe, struct st_errmsg *msg)
 
 static void detach(struct st_probe *probe)
 {
-	if (probe->needs == ST_NEEDS_RECORD)
+	if (needs_recorder(probe))
 		st_recorder_detach(probe->data);
 	else
 		tracepoint_probe_unregister(probe->data, function_for(probe), probe);
@@ -60,14 +68,18 @@ static bool is_stale(const struct st_probe *probe)
 {
 	void *tp = probe->data;
 
-	if (probe->needs == ST_NEEDS_RECORD)
+	if (needs_recorder(probe))
 		tp = st_recorder_tracepoint(probe->data);
 	return tp != READ_ONCE(probe->event->data);
 }
 
 static int add_tracepoint(struct tracepoint *tp, const char *system)
 {
-	return st_event_add(&st_tracepoint_source, system, tp->name, tp, st_arch_hazard(tp->name));
+	const char *hazard = st_arch_hazard(tp->name);
+
+	if (ST_HAS_CFI && !system)
+		hazard = "control-flow integrity allows only those that have a trace event";
+	return st_event_add(&st_tracepoint_source, system, tp->name, tp, hazard);
 }
 
 static const char *system_in_module(const struct module *mod, const struct tracepoint *tp)
@@ -148,7 +160,7 @@ static void tracepoints_exit(void)
 
 const struct st_source st_tracepoint_source = {
 	.prefix = "",
-	.obstacle = ST_TRACEPOINTS_OBSTACLE,
+	.obstacle = IS_ENABLED(CONFIG_EVENT_TRACING) ? NULL : ST_NO_TRACEPOINTS,
 	.takes_globs = true,
 #ifdef CONFIG_EVENT_TRACING
 	.init = tracepoints_init,
