@@ -44,6 +44,14 @@ for_installed = for dir in $(DESTDIR)/lib/modules/*; do \
 		[ ! -e "$$dir/modules.dep" ] || $(DEPMOD) -b $(DESTDIR)/ "$${dir\#\#*/}" || exit; \
 	done
 
+# The module has been compiled by the time that modpost misses its imports.
+explain_trimming = [ ! -e stacktap.o ] || \
+	! grep -qs '^CONFIG_TRIM_UNUSED_KSYMS=y' $(KDIR)/include/config/auto.conf || { \
+	readelf -sW stacktap.o | awk 'NF > 1 && $$(NF - 1) == "UND" { sub(/^[.]/, "", $$NF); print $$NF }' \
+		>stacktap.symbols; \
+	echo 'This kernel drops unused exports; name $(CURDIR)/stacktap.symbols in its' \
+		'CONFIG_UNUSED_KSYMS_WHITELIST, and rebuild it.' >&2; }
+
 .PHONY: help module top report clean demo shell targets lint test bench census soak fuzz
 .PHONY: install install-board install-host install-command install-module install-top
 .PHONY: uninstall dist
@@ -69,7 +77,7 @@ help:
 	@echo 'make targets                                 list targets and their groups'
 
 module:
-	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+	$(MAKE) -C $(KDIR) M=$(CURDIR) modules || { $(explain_trimming); false; }
 
 top:
 	$(MAKE) -C scripts/top O=$(TOP_DIR)
@@ -121,7 +129,7 @@ clean:
 		-o -name '*.mod.c' -o -name '*.inc' -o -name '.*.cmd' -o -name '.*.o.d' -o -name Module.symvers \
 		-o -name modules.order \) -exec rm {} +
 	$(RM) -r .mypy_cache .pytest_cache scripts/report/stacktap-report scripts/report/made \
-		scripts/top/stacktap-top
+		scripts/top/stacktap-top stacktap.symbols
 
 demo:
 	@$(PACKAGES) demo

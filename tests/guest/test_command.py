@@ -336,6 +336,11 @@ def test_list_and_check_mount_debugfs(tap):
     assert everything.split() == sorted(available.split())
     kprobes = "ok" if tap.guest.config("CONFIG_KPROBES") else "none, the kernel needs CONFIG_"
     assert f"kprobes: {kprobes}" in checked and checked.endswith("result: ok\nstatus 0\n")
+    lines = dict(line.split(": ", 1) for line in checked.splitlines()[:-1])
+    assert lines["user stack"] == lines["top"] == "ok" and lines["cpu-clock"].startswith("ok")
+    assert (lines["off-cpu"] == lines["fields"] == "ok") == tap.target.traces
+    assert all(re.fullmatch(r"ok.*|none, .* .*", verdict) for verdict in list(lines.values())[1:])
+    assert tap.run("cat $T/instances").text == ""
 
 
 @pytest.mark.unwindless

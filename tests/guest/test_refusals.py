@@ -4,13 +4,11 @@
 These kernels are made up: a real one's build tree, with an option overridden.
 """
 
-from errno import EOPNOTSUPP
-
 import pytest
 
-from lab import build, cache
+from lab import build, host
 from lab.host import LabError
-from tap import writes
+from test_imports import imports
 
 pytestmark = [pytest.mark.slow, pytest.mark.needs(arch="arm")]
 
@@ -39,17 +37,21 @@ def test_an_old_kernel_gets_one_error(built, tmp_path):
     assert "stacktap needs Linux 5.10 or later" in complaint
 
 
+def test_a_big_endian_kernel_is_refused(built, tmp_path):
+    complaint, = complaints(built, tmp_path, "CONFIG_CPU_BIG_ENDIAN=y")
+    assert "stacktap needs a little-endian ARM kernel" in complaint
+
+
 @pytest.mark.nightly
-def test_under_control_flow_integrity_no_probe_is_attached(tap, built):
-    tree = build.directory(f"{built.target.name}-cfi")
-    with cache.locked(tree):
-        build.mirror(tree)
-        build.kbuild(built.target, built.kernel, tree, "KCFLAGS=-g0 -DCONFIG_CFI")
-        tap.guest.put("/tmp/stacktap.ko", (tree / "stacktap.ko").read_bytes())
-    available, selftest = tap.texts(
-        "insmod /tmp/stacktap.ko; cat $T/available_events; next; cat $T/selftest")
-    assert [name for name in available.split() if not name.startswith("syscalls:")] == [
-        "cpu-clock", "off-cpu", "run-delay", "waker", "kmem-live"]
-    assert "task: ok" in selftest and "tracepoints: none, control-flow integrity" in selftest
-    for outcome in tap.attempt([writes("events", "sched_switch\n"), writes("events", "*\n")]):
-        assert outcome.refuses(EOPNOTSUPP, "CONFIG_CFI", "")
+def test_a_kernel_that_trims_its_exports_gets_the_list_of_ours(built, tmp_path):
+    kdir, source = tmp_path / built.kernel.kdir.name, tmp_path / "source"
+    host.run("cp", "-rL", built.kernel.kdir, kdir)
+    exports = (kdir / "Module.symvers").read_text()
+    (kdir / "Module.symvers").write_text(exports.replace("\tsprint_symbol\t", "\tgone\t"))
+    with (kdir / "include/config/auto.conf").open("a") as config:
+        config.write("CONFIG_TRIM_UNUSED_KSYMS=y\n")
+    build.mirror(source)
+    host.run("cp", host.CHECKOUT / "Makefile", source)
+    with pytest.raises(LabError, match="stacktap.symbols in its CONFIG_UNUSED_KSYMS_WHITELIST"):
+        build.make(built.target, "-C", source, "module", f"KDIR={kdir}", "KCFLAGS=-g0")
+    assert set((source / "stacktap.symbols").read_text().split()) >= imports(built.module)

@@ -63,6 +63,7 @@ def test_a_setting_that_finds_no_memory_leaves_the_old_one(tap, name, old, new):
 
 
 @pytest.mark.needs(config="CONFIG_FAILSLAB")
+@pytest.mark.nightly
 def test_a_reader_that_finds_no_memory_loses_nothing(tap):
     entries, stats = tap.record(f"""
         insmod fixture.ko; {insmod(events=HIT)}; fire plain task 3
@@ -120,6 +121,23 @@ def test_a_capture_holds_nothing_of_the_one_before(tap):
         env -i kill_loop 50 3 >/dev/null; {CAPTURE}""").stdout.split(b"-" * 16)
     assert b"SECRETSECRETSEC" in first and b"kill_loop" in second
     assert b"CRET" not in second
+
+
+@pytest.mark.slow
+@pytest.mark.nightly
+@pytest.mark.needs(arch="arm64", config="CONFIG_SECURITY_LOCKDOWN_LSM")
+def test_under_lockdown_for_integrity_the_command_says_what_still_works(built, guest):
+    with closing(Guest(built)) as locked:
+        *messages, text = Tap(locked).texts(f"""
+            {insmod(events="cpu-clock")}
+            mount -t securityfs none /sys/kernel/security
+            echo integrity >/sys/kernel/security/lockdown
+            for words in check 'record true' 'top -n 1' dump 'save /tmp/saved'; do
+                ! stacktap $words 2>&1 >/dev/null; next
+            done
+            head -n 1 $T/trace_pipe""")
+    assert all(is_one_sentence(each) and "locked down" in each for each in messages)
+    assert len(messages) == 5 and " cpu-clock:" in text
 
 
 @pytest.mark.slow

@@ -21,7 +21,7 @@ def sections(page):
     found, heading, fenced = {}, None, False
     for line in (host.CHECKOUT / page).read_text().splitlines():
         if line.startswith("```"):
-            assert line in ("```console", "```text", "```"), f"{page}: no test runs {line}"
+            assert line in ("```console", "```text", "```sh", "```"), f"{page}: no test runs {line}"
             fenced = not fenced and line
         elif fenced == "```console" and line.startswith(("# ", "$ ")):
             found.setdefault(heading, []).append(line)

@@ -151,6 +151,13 @@ def test_dkms_conf_names_this_release():
     assert shell("bash -c '. ./dkms.conf; echo $PACKAGE_VERSION'", host.CHECKOUT) == f"{VERSION}\n"
 
 
+def test_dkms_skips_the_kernels_that_are_too_old():
+    script = ". ./dkms.conf; for it; do [[ $it =~ $BUILD_EXCLUSIVE_KERNEL ]] && echo $it; done"
+    new = ["5.10.0-9-armmp", "5.15.1", "6.1.0", "7.3.8", "10.0"]
+    assert shell(f"bash -c '{script}' - 4.19.0 5.4.0-10 5.9.16 {' '.join(new)}",
+                 host.CHECKOUT).split() == new
+
+
 def test_destination_with_a_space_is_refused(tmp_path):
     with pytest.raises(AssertionError, match="cannot hold a space"):
         shell(f"make install-command DESTDIR='{tmp_path}/a {tmp_path}/b'", host.CHECKOUT)
