@@ -10,7 +10,7 @@ from samples import delivered, lost
 from stacks import assert_sound, assert_whole
 from tap import HIT, TRACING, insmod, writes
 
-pytestmark = pytest.mark.needs(config="CONFIG_KPROBES")
+pytestmark = [pytest.mark.needs(config="CONFIG_KPROBES"), pytest.mark.nightly(on="CONFIG_KASAN")]
 
 CHAIN = ("fixture_leaf", "fixture_inner", "fixture_middle", "fixture_outer", "fixture_repeat")
 

@@ -13,6 +13,8 @@ from samples import KERNEL, THREAD, UNFINISHED, parse
 from stacks import assert_sound, assert_whole, in_order, is_exception, is_whole
 from tap import insmod
 
+pytestmark = pytest.mark.nightly(on="CONFIG_KASAN")
+
 HANG = """
     F=/sys/kernel/debug/fixture; echo "echo N >$F/stuck; sleep 1" >/tmp/undo
     sh -c "echo {lock} >$F/hang" >/dev/null 2>&1 &

@@ -3,6 +3,7 @@
 
 import functools
 import random
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -125,7 +126,7 @@ def assert_exact(found, crosses_signals=True):
         if "on_signal" in names:
             assert names[names.index("on_signal") - 1] in ("trampoline", "[unknown]"), stack
             names[names.index("on_signal") - 1] = "trampoline"
-        if names[-1] in ("[unknown]", "__libc_do_syscall"):
+        if re.fullmatch(r"\[unknown]|\[plt]|\w+@plt|__libc_do_syscall", names[-1]):
             names.pop()
         # A stub of the linker's or the trampoline; and ppc32's _exit, which throws its LR away.
         if names in ([NO_INFO], [NO_INFO, "_exit"]):
