@@ -14,8 +14,15 @@ enum st_role {
 	ST_ROLE_TRAMPOLINE,	/* stands in for a return address that a tracer took */
 };
 
-/* Follows a static function that is known by its name, which "strip" would otherwise take. */
+/*
+ * Follows a static function that is known by its name, which "strip" would otherwise take.
+ * Sparse would copy the function's body with its type.
+ */
+#ifdef __CHECKER__
+#define ST_KEEP_NAME(func)	static_assert(true)
+#else
 #define ST_KEEP_NAME(func)	typeof(func)(func##_global)__alias(func)
+#endif
 
 struct st_symbol {
 	struct st_range code;
