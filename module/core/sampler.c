@@ -164,14 +164,13 @@ static __always_inline bool is_paced(const struct st_probe *probe, const struct 
 	return !is_own_interrupt(verdict->hit) && unlikely(!in_task()) && !stops(probe, verdict);
 }
 
-static __always_inline struct st_sample *reserve(struct st_instance *instance, struct st_cpu *cpu,
-						 u32 size)
+static __always_inline bool reserve(struct st_instance *instance, struct st_cpu *cpu, u32 size)
 {
 	if (likely(st_ring_has_room(&cpu->ring, size)) ||
 	    instance->buffers->mode->make_room(instance, cpu, size))
-		return st_ring_next_record(&cpu->ring);
+		return true;
 	count_miss(cpu, ST_NR_LOST);
-	return NULL;
+	return false;
 }
 
 /* A function that is returning has no frame any more. */
@@ -222,32 +221,34 @@ static __always_inline void *fill(struct st_sample *sample, const struct st_even
 				  struct st_sample_spec spec, const struct st_hit *hit,
 				  enum st_probe_context context)
 {
-	struct st_trace trace = { sample->frames, sample->frames + spec.depth + ST_SPARE_FRAMES };
+	struct st_trace trace = { sample->frames };
 	struct task_struct *task = current;
 	enum st_end end;
 
 	if (start_of(hit) >= ST_FROM_SWITCH)
 		task = (struct task_struct *)hit->subject;
-	trace.task = task;
-	sample->pid = task->tgid;
-	sample->tid = task->pid;
-	sample->dump_size = 0;
-	sample->user_bits = 0;
-	sample->revised = false;
-	sample->values_size = 0;
-	__builtin_memcpy(sample->comm, task->comm, sizeof(sample->comm));
-	sample->user_frames = 0;
-	sample->user_end = ST_END_ROOT;
 	sample->spec = spec;
-	sample->handle = NULL;
 	sample->event = event;
+	trace.end = trace.next + sample->spec.depth + ST_SPARE_FRAMES;
+	trace.task = task;
 
 	end = walk_kernel(hit, &trace);
 	if (unlikely(st_first_hooked_return(task)))
 		end = st_unhook_returns(&trace, sample->frames, end);
-	sample->kernel_end = end;
+
+	sample->pid = task->tgid;
+	sample->tid = task->pid;
+	sample->dump_size = 0;
+	__builtin_memcpy(sample->comm, task->comm, sizeof(sample->comm));
 	sample->kernel_frames = trace.next - sample->frames;
-	if (!spec.user_stack && !spec.user_regs)
+	sample->kernel_end = end;
+	sample->user_frames = 0;
+	sample->user_end = ST_END_ROOT;
+	sample->user_bits = 0;
+	sample->revised = false;
+	sample->values_size = 0;
+	sample->handle = NULL;
+	if (!sample->spec.user_stack && !sample->spec.user_regs)
 		return trace.next;
 	return st_sample_user(sample, task, context);
 }
@@ -259,30 +260,30 @@ static __always_inline u64 read_clock(const struct st_cpu *cpu)
 }
 
 /* The worker may have finished the walk already, as it has for most waits of off-cpu. */
-static noinline void count_unfinished(const struct st_probe *probe, struct st_cpu *cpu,
+static noinline void count_unfinished(struct st_instance *instance, struct st_cpu *cpu,
 				      const struct st_sample *sample)
 {
 	enum st_end end = ST_END_UNFINISHED;
 
 	if (sample->handle)
-		end = st_handle_store(sample->handle, probe->instance->stats.finished);
+		end = st_handle_store(sample->handle, instance->stats.finished);
 	cpu->counts[ST_NR_USER_ENDS + end]++;
 	cpu->counts[ST_NR_DEFERRED] += end != ST_END_UNFINISHED;
 }
 
 /* Returns the record that stands for @sample. */
-static __always_inline struct st_sample *commit(const struct st_probe *probe, struct st_cpu *cpu,
+static __always_inline struct st_sample *commit(struct st_instance *instance, struct st_cpu *cpu,
 						struct st_sample *sample, void *end)
 {
 	struct st_sample *equal;
 
-	cpu->counts[ST_NR_KERNEL_ENDS + sample->kernel_end]++;
 	if (sample->user_frames) {
 		if (unlikely(sample->user_end == ST_END_UNFINISHED))
-			count_unfinished(probe, cpu, sample);
+			count_unfinished(instance, cpu, sample);
 		else
 			cpu->counts[ST_NR_USER_ENDS + sample->user_end]++;
 	}
+	cpu->counts[ST_NR_KERNEL_ENDS + sample->kernel_end]++;
 
 	if (cpu->dedup) {
 		equal = st_dedup_merge(cpu->dedup, &cpu->ring, sample, end);
@@ -293,7 +294,7 @@ static __always_inline struct st_sample *commit(const struct st_probe *probe, st
 	} else {
 		sample->missed = cpu->counts[ST_NR_LOST] + cpu->counts[ST_NR_THROTTLED] +
 				 local_read(&cpu->recursion);
-		if (unlikely(READ_ONCE(probe->instance->sampler.persists)))
+		if (unlikely(READ_ONCE(instance->sampler.persists)))
 			st_persist(sample);
 	}
 	st_ring_commit(&cpu->ring, &sample->record, ALIGN(end - (void *)sample, ST_RECORD_ALIGN));
@@ -345,12 +346,13 @@ static __always_inline void store(struct st_instance *instance, const struct st_
 {
 	struct st_sample_spec spec = READ_ONCE(instance->sampler.spec);
 	u32 more = verdict->shown ? st_kept_size(verdict->hit->values.size) : 0;
-	struct st_sample *sample = reserve(instance, cpu, READ_ONCE(instance->sampler.room) + more);
+	bool room = reserve(instance, cpu, READ_ONCE(instance->sampler.room) + more);
 	bool paced = is_paced(probe, verdict);
 	struct st_object *object = NULL;
+	struct st_sample *sample;
 	void *end;
 
-	if (unlikely(!sample)) {
+	if (unlikely(!room)) {
 		if (!persists(instance, cpu) || (paced && !st_pace_begin()))
 			return;
 		st_probe_past_ring(probe, verdict->hit, verdict->shown, verdict->weight, context);
@@ -367,8 +369,10 @@ static __always_inline void store(struct st_instance *instance, const struct st_
 			goto out;
 		}
 	}
-	sample->time = read_clock(cpu);
+	sample = st_ring_next_record(&cpu->ring);
+	OPTIMIZER_HIDE_VAR(sample);	/* as in take_hit() */
 	sample->weight = object ? 0 : verdict->weight;
+	sample->time = read_clock(cpu);
 	end = fill(sample, probe->event, spec, verdict->hit, context);
 	if (verdict->shown) {
 		/* Sums have no use for other values than keys. */
@@ -376,7 +380,7 @@ static __always_inline void store(struct st_instance *instance, const struct st_
 						     &verdict->hit->values);
 		end += sample->values_size;
 	}
-	sample = commit(probe, cpu, sample, end);
+	sample = commit(instance, cpu, sample, end);
 	if (object)
 		st_pending_publish(&object->pending, (unsigned long)sample);
 out:
@@ -397,6 +401,9 @@ static __always_inline void take_hit(struct st_instance *instance, const struct 
 		context = ST_MAY_READ_IF_SAFE;
 	else if (start == ST_FROM_HERE && irqs_were_on)
 		context = ST_MAY_WAKE;
+	/* Or the compiler would keep each base and offset too, in registers that it must save. */
+	OPTIMIZER_HIDE_VAR(busy);
+	OPTIMIZER_HIDE_VAR(cpu);
 	if (enter(instance, busy, irqs_were_on)) {
 		if (admit(instance, probe, cpu, verdict))
 			store(instance, probe, cpu, verdict, context);
@@ -570,12 +577,12 @@ static void store_held(const struct st_probe *probe, struct st_cpu *cpu,
 		       const struct st_sample *held, u64 weight)
 {
 	u32 size = held->record.size;
-	struct st_sample *room = reserve(probe->instance, cpu, ALIGN(size, ST_RECORD_ALIGN));
+	bool room = reserve(probe->instance, cpu, ALIGN(size, ST_RECORD_ALIGN));
 	struct st_sample *sample;
 
 	if (!room && !persists(probe->instance, cpu))
 		return;
-	sample = memcpy(room ?: st_persist_spare(), held, size);
+	sample = memcpy(room ? st_ring_next_record(&cpu->ring) : st_persist_spare(), held, size);
 	sample->time = read_clock(cpu);
 	sample->weight = weight;
 	if (!room) {
@@ -584,7 +591,7 @@ static void store_held(const struct st_probe *probe, struct st_cpu *cpu,
 	}
 	if (sample->handle)
 		st_handle_get(sample->handle);
-	commit(probe, cpu, sample, (void *)sample + size);
+	commit(probe->instance, cpu, sample, (void *)sample + size);
 }
 
 bool st_sample_release(struct st_probe *probe, const struct st_sample *held, u64 weight,
