@@ -14,7 +14,7 @@ jobs:
   test:
     runs-on: ubuntu-latest
     container: debian:12
-    timeout-minutes: ${{ github.event_name == 'schedule' && 240 || 90 }}
+    timeout-minutes: ${{ github.event_name == 'schedule' && 350 || 90 }}
     env:
       STACKTAP_CACHE: /var/cache/stacktap
       STACKTAP_BUILD: /tmp/build
@@ -22,7 +22,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       # An entry's name holds a digest of its inputs, so an older cache serves for what is unchanged.
-      - uses: actions/cache@v4
+      - id: cache
+        uses: actions/cache/restore@v4
         with:
           path: ${{ env.STACKTAP_CACHE }}
           key: lab-${{ env.TARGETS }}-${{ hashFiles('scripts/lab/configs/*', 'scripts/lab/*.py') }}
@@ -31,3 +32,9 @@ jobs:
         run: .ci/run
       - if: env.TARGETS == 'all'
         run: scripts/lab/install tests && make test TARGETS=all
+      # A test that fails must not cost the next run its kernels.
+      - if: ${{ !cancelled() && steps.cache.outputs.cache-hit != 'true' }}
+        uses: actions/cache/save@v4
+        with:
+          path: ${{ env.STACKTAP_CACHE }}
+          key: ${{ steps.cache.outputs.cache-primary-key }}

@@ -213,6 +213,7 @@ int st_buffers_update(struct st_instance *instance, const struct st_settings *ne
 	bool needed = !st_selection_empty(&next->events);
 	int err;
 
+	lockdep_assert_held(&instance->lock);
 	if (old ? old->kb == next->buffer_kb && old->mode == next->mode : !needed)
 		return 0;
 	err = refuse_if_used(instance, msg);

@@ -37,6 +37,7 @@ void st_merge_rewind(struct st_merge *merge)
 
 void st_merge_begin_batch(struct st_merge *merge)
 {
+	lockdep_assert_held(&merge->instance->lock);
 	merge->horizon = ktime_get_mono_fast_ns() - IN_FLIGHT_NS;
 }
 
@@ -141,6 +142,7 @@ void st_merge_advance(struct st_merge *merge, const struct st_entry *entry)
 {
 	struct st_cursor *cursor = &merge->cursors[entry->cpu];
 
+	lockdep_assert_held(&merge->instance->lock);
 	merge->before_last = *cursor;
 	merge->last_cpu = entry->cpu;
 	merge->last_time = entry->time;

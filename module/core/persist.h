@@ -13,7 +13,7 @@ void st_persist(struct st_sample *sample);
 /* This CPU's room for a sample that its ring has none for.  It may have no dump. */
 struct st_sample *st_persist_spare(void);
 
-/* What the memory held at load, as text. */
+/* What the memory held at load, as text.  Any context. */
 const struct st_buf *st_previous(void);
 
 /* Empty the memory, once the load cannot fail.  Returns whether there is any.  Sleeps. */

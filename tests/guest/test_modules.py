@@ -41,6 +41,14 @@ def test_a_glob_waits_for_its_module_and_keeps_its_exceptions(tap):
     assert b"fixture:*" in tap.guest.read("/tmp/word")
 
 
+@pytest.mark.portable
+def test_a_glob_that_matches_nothing_warns_each_time(tap):
+    warnings = tap.parts(f"""{insmod()}
+        echo 'shced:*' >$T/events; show $T/last_error; next
+        echo 'fixtrue:*' >>$T/events; echo 'shced:*' >>$T/events; show $T/last_error""")
+    assert [b"'shced:*' matches no event yet" in warning for warning in warnings] == [True, True]
+
+
 def test_unread_samples_keep_their_names_when_another_module_takes_the_address(tap):
     """A kernel that frees lazily takes turns between two addresses, so the twins must not."""
     twins = ("castor", "pollux", "pollux") * 2
