@@ -35,6 +35,14 @@ static bool read_file(struct code *code, u64 pos, void *to, size_t size)
 	return !code->err;
 }
 
+/* A debugger may have written to the vDSO since the snapshot, and its rules serve everyone. */
+static bool may_keep(struct code *code, unsigned long addr)
+{
+	if (code->mapping->file->id)
+		code->err = st_vma_check_unwritten(code->mm, addr);
+	return !code->err;
+}
+
 /* Mappings and blocks are aligned, so these bytes lie in one page unless the file is damaged. */
 static bool read_memory(struct code *code, u64 pos, void *to, size_t size)
 {
@@ -47,7 +55,7 @@ static bool read_memory(struct code *code, u64 pos, void *to, size_t size)
 	if (mapping->file->source == ST_CODE_GATE)
 		return !copy_from_kernel_nofault(to, (void *)addr, size);
 	if (st_mm_read(code->mm, to, addr, size))
-		return true;
+		return may_keep(code, addr);
 	if (mapping->file->source == ST_CODE_MEMORY)
 		code->err = st_fetch_memory(code->mm, addr);
 	else if (mapping->file->id)

@@ -5,6 +5,7 @@
  * and no user can make two files collide.
  */
 #include <linux/highmem.h>
+#include <linux/magic.h>
 #include <linux/mm.h>
 #include <linux/pagemap.h>
 #include <linux/random.h>
@@ -20,10 +21,12 @@ void st_files_init(void)
 	get_random_bytes(&key, sizeof(key));
 }
 
-/* Where there is no page cache, a mapping's entries are no pages. */
+/* With DAX a mapping's entries are no pages, and hugetlbfs may index them by huge page. */
 static bool has_page_cache(struct file *file)
 {
-	return S_ISREG(file_inode(file)->i_mode) && !IS_DAX(file_inode(file));
+	const struct inode *inode = file_inode(file);
+
+	return S_ISREG(inode->i_mode) && !IS_DAX(inode) && inode->i_sb->s_magic != HUGETLBFS_MAGIC;
 }
 
 static bool read_page(struct file *file, u64 pos, void *to, size_t size)

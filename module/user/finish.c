@@ -6,6 +6,8 @@
 #include <linux/slab.h>
 #include "internal.h"
 
+#define UNKEPT_PATIENCE	HZ
+
 static struct finisher {
 	struct st_unwind unwind;
 	const struct st_copy *copy;
@@ -19,9 +21,10 @@ static bool read_copy(struct st_unwind *unwind, unsigned long addr, unsigned lon
 	return finisher->read_end == ST_GO_ON;
 }
 
-/* Returns 0, or an error of st_code_learn(). */
-static int get_rule(const struct st_snapshot *snapshot, struct st_rule *rule)
+/* Returns 0, -ETIME, or an error of st_code_learn(). */
+static int get_rule(const struct st_walk *walk, struct st_rule *rule)
 {
+	const struct st_snapshot *snapshot = walk->maps->snapshot;
 	const struct st_unwind *unwind = &finisher->unwind;
 	const struct st_mapping *mapping;
 	const struct st_rule *known;
@@ -39,6 +42,9 @@ static int get_rule(const struct st_snapshot *snapshot, struct st_rule *rule)
 		*rule = *known;
 		return 0;
 	}
+	/* A rule that is not kept serves no later walk, so an old one must not hold those up. */
+	if (!site.file && !st_handle_is_pending(&walk->handle, UNKEPT_PATIENCE))
+		return -ETIME;
 	st_worker_yield();
 	return st_code_learn(finisher->copy->mm, mapping, &site, unwind, rule);
 }
@@ -46,7 +52,6 @@ static int get_rule(const struct st_snapshot *snapshot, struct st_rule *rule)
 /* Returns how the walk ended, or ST_GO_ON if it would have to wait. */
 static enum st_end unwind_copy(struct st_walk *walk, struct st_trace *trace)
 {
-	const struct st_snapshot *snapshot = walk->maps->snapshot;
 	struct st_unwind *unwind = &finisher->unwind;
 	enum st_end end = ST_GO_ON;
 	struct st_rule rule;
@@ -63,7 +68,7 @@ static enum st_end unwind_copy(struct st_walk *walk, struct st_trace *trace)
 		unwind->regs = unwind->saved_regs;
 
 	while (end == ST_GO_ON) {
-		err = get_rule(snapshot, &rule);
+		err = get_rule(walk, &rule);
 		walk->awaits_fetch = err == -EINPROGRESS;
 		if (err == -EAGAIN || err == -EINPROGRESS)
 			return ST_GO_ON;

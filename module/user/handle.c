@@ -91,10 +91,9 @@ void *st_budget_alloc(size_t size)
 	return memory;
 }
 
-void st_budget_free(void *memory, size_t size)
+void st_budget_uncharge(size_t size)
 {
 	budget.used -= size;
-	kvfree(memory);
 }
 
 struct st_handle *st_handle_prepare(enum st_handle_type type)
@@ -122,7 +121,6 @@ static struct st_handle *alloc_spare(enum st_handle_type type)
 	struct st_handle *handle = kzalloc(sizes[type], GFP_KERNEL | __GFP_NOFAIL);
 
 	handle->type = type;
-	handle->since = jiffies;
 	return handle;
 }
 
@@ -203,7 +201,7 @@ const struct st_snapshot *st_handle_snapshot(const struct st_handle *handle)
 {
 	if (handle->type == ST_HANDLE_WALK)
 		handle = &st_to_walk(handle)->maps->handle;
-	return st_handle_is_done(handle) ? st_to_maps(handle)->snapshot : NULL;
+	return st_handle_is_done(handle) ? READ_ONCE(st_to_maps(handle)->snapshot) : NULL;
 }
 
 void st_handle_get(struct st_handle *handle)
@@ -237,7 +235,8 @@ static void empty(struct st_handle *handle)
 		struct st_tail *tail = &st_to_walk(handle)->tail;
 
 		if (tail->frames)
-			st_budget_free(tail->frames, tail->count * sizeof(*tail->frames));
+			st_budget_uncharge(tail->count * sizeof(*tail->frames));
+		kvfree(tail->frames);
 		tail->frames = NULL;
 	}
 }

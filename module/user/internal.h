@@ -108,7 +108,8 @@ int st_handles_start(void);
 void st_handles_stop(void);
 /* Allocate within the budget of st_user_set_share(), or return NULL. */
 void *st_budget_alloc(size_t size);
-void st_budget_free(void *memory, size_t size);
+/* Give that much back to the budget.  The caller frees it, with kvfree() or its like. */
+void st_budget_uncharge(size_t size);
 
 /* mm.c */
 
@@ -127,6 +128,8 @@ int st_vmas_read(struct st_maps *maps);
 void st_vmas_discard(struct st_maps *maps);
 /* The file that @mm maps at @addr, with a reference; or -EAGAIN, or -ENOENT. */
 struct file *st_vma_get_file(struct mm_struct *mm, unsigned long addr);
+/* Returns 0 if @mm has a VMA at @addr with no private pages; else -ESTALE, or -EAGAIN. */
+int st_vma_check_unwritten(struct mm_struct *mm, unsigned long addr);
 
 /* snapshot.c */
 

@@ -10,7 +10,10 @@
 #include "internal.h"
 
 struct shared {
-	struct hlist_node node;
+	union {
+		struct hlist_node node;
+		struct rcu_head rcu;
+	};
 	u64 id;
 	unsigned int refs;
 	unsigned int size;
@@ -45,12 +48,14 @@ static struct shared *get(const void *data, size_t size)
 	return shared;
 }
 
+/* The probes that watch mmap() search a snapshot under RCU, with no reference. */
 static void put(struct shared *shared)
 {
 	if (--shared->refs)
 		return;
 	hash_del(&shared->node);
-	st_budget_free(shared, sizeof(*shared) + shared->size);
+	st_budget_uncharge(sizeof(*shared) + shared->size);
+	kvfree_rcu(shared, rcu);
 }
 
 const struct st_file *st_file_get(const struct st_file *file)

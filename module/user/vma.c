@@ -57,6 +57,19 @@ struct file *st_vma_get_file(struct mm_struct *mm, unsigned long addr)
 	return file;
 }
 
+int st_vma_check_unwritten(struct mm_struct *mm, unsigned long addr)
+{
+	struct vm_area_struct *vma;
+	int err;
+
+	if (!trylock_vmas(mm))
+		return -EAGAIN;
+	vma = find_vma(mm, addr);
+	err = vma && vma->vm_start <= addr && !READ_ONCE(vma->anon_vma) ? 0 : -ESTALE;
+	unlock_vmas(mm);
+	return err;
+}
+
 /* A VMA may have grown back over @from since the last hold. */
 static struct st_vma read_vma(struct vm_area_struct *vma, unsigned long from)
 {

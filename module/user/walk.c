@@ -198,11 +198,15 @@ static __always_inline bool step(struct walker *walker, struct st_user *user, st
 		if (sp <= at->sp || sp + entry->pc_place < at->sp || !IS_ALIGNED(sp, word_size))
 			return false;
 	}
-	if (interrupted && entry->pc_place == IN_LR)
+	if (interrupted && entry->pc_place == IN_LR) {
 		pc = word_size == sizeof(u32) ? (u32)unwind->regs[unwind->abi->lr] :
 						unwind->regs[unwind->abi->lr];
-	else if (unlikely(!load_pc(user, at, sp + entry->pc_place, &pc, word_size)))
+		/* Only a zero on the stack marks the root. */
+		if (unlikely(!(pc & at->pc_mask)))
+			return false;
+	} else if (unlikely(!load_pc(user, at, sp + entry->pc_place, &pc, word_size))) {
 		return false;
+	}
 
 	if (entry->fp_place[0] != UNCHANGED)
 		at->fp0_at = sp + entry->fp_place[0];

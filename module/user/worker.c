@@ -162,6 +162,7 @@ void st_worker_yield(void)
 	while (!list_empty(&worker.ready[ST_HANDLE_MAPS])) {
 		serve_first(ST_HANDLE_MAPS, false);
 		st_mm_reap();
+		charge_time();
 	}
 }
 
@@ -269,6 +270,7 @@ static int start_worker(void)
 	struct task_struct *task;
 	int err;
 
+	lockdep_assert_held(&users_lock);
 	err = start_parts();
 	task = err ? ERR_PTR(err) : kthread_create(worker_main, &started, KBUILD_MODNAME);
 	if (IS_ERR(task)) {
@@ -307,6 +309,7 @@ static void drain(void)
 
 static void stop_worker(void)
 {
+	lockdep_assert_held(&users_lock);
 	if (worker.has_hooks)
 		st_hooks_unregister(hooks, NULL);
 	kick_all_cpus_sync();

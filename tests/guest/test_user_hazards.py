@@ -56,6 +56,13 @@ def test_a_damaged_chain_ends_in_a_marker_and_no_closed_page_is_read(tap, progra
         assert (MARK in state.dump) == (place in READABLE), place
 
 
+def test_a_link_register_of_zero_is_no_root(tap, programs):
+    """The worker walks the first sample, and the probe the others, from its cache."""
+    stacks = map(programs.names, tap.sample(SIGNAL, programs.add("orphan"), comm="orphan"))
+    assert [names for names in stacks if "leaf" in names] == [
+        ("leaf", "[stopped:no-unwind-info]")] * 3
+
+
 def is_junk(names):
     return any(name.startswith("?") or name == "[anon]" for name in names[1:])
 

@@ -36,6 +36,15 @@ def test_frames_in_the_vdso_have_names_with_no_file_from_the_board(tap, programs
 
 
 @DEBIANS
+@pytest.mark.icount
+def test_what_a_process_writes_to_its_vdso_serves_no_other(tap, programs):
+    path = programs.add("nameless", link="pie")
+    data = tap.run(f"""{insmod(events='cpu-clock', frequency=999, comm="nameless")}
+        {path} spoilt; {path} vdso; {CAPTURE}""").stdout
+    assert re.findall(rb"(?s)\x7fELF.{5}(.{6})", data) == [bytes(6)]
+
+
+@DEBIANS
 def test_generated_code_has_the_name_in_its_map(tap, programs, report):
     path = programs.add("nameless")
     name, text, data = tap.run(f"""{insmod(events=SIGNAL, comm="nameless")}; {path} jit

@@ -65,6 +65,7 @@ static struct part *find_part(const struct module *mod, bool init)
 {
 	struct part *part;
 
+	lockdep_assert_held(&parts_lock);
 	list_for_each_entry(part, &parts, node)
 		if (part->mod == mod && part->init == init)
 			return part;
