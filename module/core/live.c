@@ -15,20 +15,23 @@ static unsigned long peek_in_scan(const struct st_object *object)
 }
 
 /* Masked interrupts keep the buffers from being freed. */
-void st_object_release(struct st_instance *instance, const void *key)
+bool st_object_release(struct st_instance *instance, const void *key)
 {
 	const struct st_buffers *buffers;
 	struct st_object *object = NULL;
 	unsigned long flags;
+	bool ready;
 
 	raw_local_irq_save(flags);
 	buffers = READ_ONCE(instance->buffers);
 	/* Pairs with the release in st_objects_prepare(). */
-	if (buffers && smp_load_acquire(&buffers->objects.ready))
+	ready = buffers && smp_load_acquire(&buffers->objects.ready);
+	if (ready)
 		object = st_pending_take_key(&buffers->objects.table, key);
 	if (object)
 		st_table_remove(object);
 	raw_local_irq_restore(flags);
+	return ready;
 }
 
 int st_objects_prepare(struct st_instance *instance, struct st_errmsg *msg)
@@ -69,7 +72,7 @@ unsigned long st_objects_drop(struct st_objects *objects, bool (*test)(const voi
 	return count;
 }
 
-/* Sums need no time, so until then it has all bits set. */
+/* Sums need no time, so a sample's has all bits set until it takes the number of its sum. */
 void st_set_sum(struct st_sample *sample, u32 number)
 {
 	sample->time = number;

@@ -23,8 +23,8 @@ struct st_objects {
 	struct st_table table;
 };
 
-/* Forget the object of this key, if it is known.  Any context. */
-void st_object_release(struct st_instance *instance, const void *key);
+/* Forget the object of this key, if it is known.  False if none is followed.  Any context. */
+bool st_object_release(struct st_instance *instance, const void *key);
 
 /* The rest sleeps, and needs the instance's lock. */
 

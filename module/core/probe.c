@@ -75,16 +75,23 @@ static struct st_terms *next_terms(const struct update *update, const struct st_
 	const struct st_event *event = probe->event;
 	struct st_errmsg unfit;
 	const char *text;
+	bool had_them;
 
 	if (!is_selected(update->settings, event, purpose))
 		return NULL;
 	text = st_selection_terms(selection_for(update->settings, purpose), event);
 	if (!text)
 		return &no_terms;
-	if (terms && !strcmp(terms->text, text) && terms->fields == st_event_fields(event))
+	had_them = terms && !strcmp(terms->text, text);
+	if (had_them && terms->fields == st_event_fields(event))
 		return terms;
 	terms = st_terms_compile(text, event, &unfit);
-	return IS_ERR(terms) && PTR_ERR(terms) != -ENOMEM ? NULL : terms;
+	if (!IS_ERR(terms) || PTR_ERR(terms) == -ENOMEM)
+		return terms;
+	if (had_them)
+		st_errorf(update->msg, 0, "%.64s has other fields now, and is left out: %.520s",
+			  event->name, unfit.text);
+	return NULL;
 }
 
 static enum st_needs needs_of(const struct st_terms *terms)
@@ -155,7 +162,7 @@ static int update_probes(struct update *update)
 	const struct st_event *event;
 	struct st_probe *probe;
 	unsigned long id;
-	int err;
+	int err = 0;
 
 	xa_for_each(&instance->probes, id, probe) {
 		const struct st_source *source = probe->event->source;
@@ -171,8 +178,9 @@ static int update_probes(struct update *update)
 		if (!probe)
 			return st_errorf(update->msg, -ENOMEM, "no memory for a probe on %s",
 					 event->name);
-		err = set_up(update, probe);
-		if (err)
+		err = set_up(update, probe) ?: err;
+		/* New settings will be undone, but under those in force the other events go on. */
+		if (err && update->settings != &instance->settings)
 			return err;
 	}
 
@@ -181,7 +189,7 @@ static int update_probes(struct update *update)
 		if (!is_wanted(update->settings, probe->event))
 			update_terms(update, probe);
 	}
-	return 0;
+	return err;
 }
 
 int st_update_probes(struct st_instance *instance, const struct st_settings *settings,

@@ -51,7 +51,7 @@ static bool is_stopped(const struct st_sampler *sampler)
 	return READ_ONCE(sampler->state) >= ST_CLEARING || READ_ONCE(sampler->triggered);
 }
 
-void st_count_recursion(struct st_instance *instance, unsigned long hits)
+static void count_recursion(struct st_instance *instance, unsigned long hits)
 {
 	if (!is_stopped(&instance->sampler))
 		local_add(hits, &raw_cpu_ptr(instance->cpus)->recursion);
@@ -66,7 +66,7 @@ void st_count_skipped_ticks(struct st_instance *instance, u64 ticks)
 static __always_inline bool enter(struct st_instance *instance, bool *busy, bool irqs_were_on)
 {
 	if (unlikely(READ_ONCE(*busy))) {
-		st_count_recursion(instance, 1);
+		count_recursion(instance, 1);
 		return false;
 	}
 	WRITE_ONCE(*busy, true);
@@ -102,7 +102,7 @@ void st_count_dropped(struct st_instance *instance, unsigned long hits)
 	cpu = raw_cpu_ptr(instance->cpus);
 	busy = raw_cpu_ptr(&in_sample);
 	if (READ_ONCE(*busy)) {
-		st_count_recursion(instance, hits);
+		count_recursion(instance, hits);
 	} else if (hits && enter(instance, busy, false)) {
 		cpu->counts[ST_NR_HITS] += hits;
 		count_miss(cpu, ST_NR_LOST);
@@ -119,6 +119,18 @@ void st_count_lost(struct st_instance *instance, unsigned long hits)
 	raw_local_irq_save(flags);
 	if (!is_stopped(&instance->sampler))
 		st_count_dropped(instance, hits);
+	raw_local_irq_restore(flags);
+}
+
+void st_count_missed(struct st_instance *instance, unsigned long nested, unsigned long lost)
+{
+	unsigned long flags;
+
+	raw_local_irq_save(flags);
+	if (READ_ONCE(instance->sampler.state) < ST_CLEARING) {
+		local_add(nested, &raw_cpu_ptr(instance->cpus)->recursion);
+		st_count_dropped(instance, lost);
+	}
 	raw_local_irq_restore(flags);
 }
 
@@ -221,7 +233,7 @@ static __always_inline void *fill(struct st_sample *sample, const struct st_even
 				  struct st_sample_spec spec, const struct st_hit *hit,
 				  enum st_probe_context context)
 {
-	struct st_trace trace = { sample->frames };
+	struct st_trace trace = { .next = sample->frames };
 	struct task_struct *task = current;
 	enum st_end end;
 

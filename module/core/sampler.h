@@ -81,8 +81,11 @@ void st_count_lost(struct st_instance *instance, unsigned long hits);
 /* The same for what a source has kept and must give up, even after sampling has stopped. */
 void st_count_dropped(struct st_instance *instance, unsigned long hits);
 
-/* Count hits that the kernel kept from us, because a probe was running.  Preemption is off. */
-void st_count_recursion(struct st_instance *instance, unsigned long hits);
+/*
+ * Count hits that the kernel kept from us, because a probe was running or for lack of room.
+ * They have no time, so they count even if stop_on has been hit since.
+ */
+void st_count_missed(struct st_instance *instance, unsigned long nested, unsigned long lost);
 
 /* Count ticks that came too late to be taken.  In the source's interrupt. */
 void st_count_skipped_ticks(struct st_instance *instance, u64 ticks);

@@ -4,7 +4,7 @@
 #include "lib/sync.h"
 #include "instance.h"
 
-/* It stays limited until the settings next change, which only costs a little time. */
+/* The sampler stays limited until the settings next change, which only costs a little time. */
 void st_sampler_hold(struct st_instance *instance, bool held)
 {
 	WRITE_ONCE(instance->sampler.held, held);

@@ -222,6 +222,9 @@ void st_ksym_module_changed(const struct module *mod, unsigned long state, bool 
 		save(mod, st_module_text(mod, true), state == MODULE_STATE_COMING, now);
 	if (keep && state != MODULE_STATE_LIVE)
 		save(mod, st_module_text(mod, false), state == MODULE_STATE_COMING, now);
+	/* A sample may be in no ring, such as one of threads. */
+	if (!keep)
+		history.dropped_until = now;
 	shrink_history(keep ? BUDGET : 0);
 	mutex_unlock(&ksym_lock);
 }

@@ -70,10 +70,8 @@ static __always_inline void allocated(struct st_probe *probe, const void *key, s
 		.values = { .record = &record, .size = sizeof(record) },
 	};
 
-	if (ZERO_OR_NULL_PTR(key))
-		return;
-	st_object_release(probe->instance, key);
-	st_probe_hit(probe, &hit);
+	if (!ZERO_OR_NULL_PTR(key) && st_object_release(probe->instance, key))
+		st_probe_hit(probe, &hit);
 }
 
 /* Like st_probe(), these leave out the arguments that they do not need. */

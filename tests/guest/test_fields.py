@@ -2,15 +2,18 @@
 """The fields of tracepoints: their values, their ways out, and the questions that they answer."""
 
 from collections import Counter, defaultdict
+from contextlib import closing
 
 import pytest
 
 import tracefs
 from dumps import CAPTURE, script_samples
+from lab import qemu
+from lab.guest import Guest
 from programs import SIGNAL, assert_chain
 from samples import delivered, lost, parse, parse_folded
 from stacks import assert_sound, assert_whole
-from tap import IO, PATCHING_SECONDS, TRACING, insmod
+from tap import IO, PATCHING_SECONDS, TRACING, Tap, insmod
 from test_census import WORK
 from test_command import folded, play
 from test_perf_data import perf  # noqa: F401
@@ -90,6 +93,24 @@ def test_values_outlast_their_module_and_nothing_stays_in_tracefs(tap):
     assert [(sample.names[0], sample.values.get("name")) for sample in samples] == [
         ("driver_transfer", "n1"), ("driver_transfer", "n2"), *[("castor_leaf", None)] * 2]
     assert tap.run(f"rmmod stacktap; ls {TRACING}/instances").text == ""
+
+
+@pytest.mark.portable
+def test_an_event_that_comes_back_without_its_field_is_not_left_out_in_silence(tap):
+    tap.guest.put("/tmp/driver.ko", tap.guest.read("driver.ko").replace(b"cookie", b"wookie"))
+    error = tap.run(f"""insmod driver.ko; {insmod(events=f"{IO}/key=cookie/")}; rmmod driver
+        insmod /tmp/driver.ko; show $T/last_error""").text
+    assert f"{IO} has other fields now" in error and "cookie" in error
+
+
+@pytest.mark.slow
+@pytest.mark.nightly(but="arm-6.12")
+def test_tp_printk_prints_no_record_of_ours(built, guest):
+    """To print a record of the console's event would take the kernel's lock twice."""
+    with closing(Guest(built, qemu.Options(cpus=1, parameters=("tp_printk",)))) as loud:
+        samples = Tap(loud).sample("printk:console/fields/", "echo '<1>once' >/dev/kmsg")
+        assert "type: " not in loud.dmesg()
+    assert "once" in [sample.values["msg"][-4:] for sample in samples]
 
 
 @pytest.mark.slow(also="CONFIG_PPC32")

@@ -8,7 +8,7 @@ from errno import EINVAL
 import pytest
 
 from samples import parse_folded, parse_stats
-from tap import assert_adds_up, insmod, writes
+from tap import HIT, assert_adds_up, insmod, writes
 
 pytestmark = [pytest.mark.needs(config="CONFIG_KPROBES", lacks="CONFIG_CFI_CLANG"),
               pytest.mark.nightly(on="CONFIG_KASAN")]
@@ -83,10 +83,11 @@ def test_what_the_table_cannot_hold_is_counted(tap):
 
 
 @pytest.mark.portable
-def test_it_is_refused_outside_count_mode(tap):
-    tap.load()
+def test_it_is_refused_outside_count_mode_and_costs_the_recording_nothing(tap):
+    tap.load(events=HIT)
     outcome, = tap.attempt([writes("events", "kmem-live\n")])
-    assert outcome.refuses(EINVAL, "set mode to count", "")
+    assert outcome.refuses(EINVAL, "set mode to count", f"{HIT}\n")
+    assert parse_stats(tap.run("cat $T/stats").text)["hits"] == 0
 
 
 @pytest.mark.portable

@@ -118,13 +118,16 @@ def test_a_walk_that_cannot_vouch_for_its_trampolines_stops_at_the_first(tap):
 
 @pytest.mark.slow
 @pytest.mark.needs(arch="arm")
-def test_calls_past_the_room_of_a_return_probe_are_counted_as_lost(tap, programs):
-    entries, stats = tap.record(f"""
-        {insmod(events="kretprobe:hrtimer_nanosleep", comm="crowd", user_stack=0, depth=4)}
+@pytest.mark.parametrize("stop, samples", [(":", 512), ("fire plain task 1", 1)],
+                         ids=["running", "stopped"])
+def test_calls_past_the_room_of_a_return_probe_are_counted_as_lost(tap, programs, stop, samples):
+    entries, stats = tap.record(f"""insmod fixture.ko
+        {insmod(events="kretprobe:hrtimer_nanosleep", stop_on=HIT, comm="crowd,sh", user_stack=0,
+                depth=4)}
         spawn {programs.add("suspect")} crowd; crowd=$!
         until [ $(grep -ls ' S ' /proc/$crowd/task/*/stat | wc -l) = 520 ]; do :; done
-        kill -KILL $crowd; wait $crowd || :""")
-    assert len(delivered(entries)) == 512 and stats["lost"] == lost(entries) == 8
+        {stop}; kill -KILL $crowd; wait $crowd || :""")
+    assert len(delivered(entries)) == samples and stats["lost"] == lost(entries) == 8
 
 
 @pytest.mark.slow

@@ -7,10 +7,8 @@ void st_perf_add_padded(struct st_stream *stream, const void *from, size_t len, 
 {
 	char *to = st_buf_extend(&stream->buf, size);
 
-	if (!to)
-		return;
-	memcpy(to, from, len);
-	memset(to + len, 0, size - len);
+	if (to)
+		memcpy_and_pad(to, size, from, len, 0);
 }
 
 void st_perf_add_string(struct st_stream *stream, const char *string)

@@ -27,6 +27,7 @@ static struct st_count *count_of(const struct st_instance *instance)
 
 static int prepare(struct st_instance *instance, const char *file)
 {
+	lockdep_assert_held(&instance->lock);
 	st_buffers_flush(instance);
 	st_count_probes(instance);
 	if (instance->settings.mode == &st_count_mode)

@@ -22,7 +22,7 @@ static void count_missed(struct st_kprobe *kprobe)
 	unsigned long missed = st_newly_missed(&kprobe->counted, READ_ONCE(kprobe->kp.nmissed));
 
 	if (missed)
-		st_count_recursion(kprobe->probe->instance, missed);
+		st_count_missed(kprobe->probe->instance, missed, 0);
 }
 
 static int on_entry(struct kprobe *kp, struct pt_regs *regs)
@@ -47,9 +47,7 @@ static int on_entry(struct kprobe *kp, struct pt_regs *regs)
 
 static void count(struct st_probe *probe)
 {
-	preempt_disable();
 	count_missed(probe->data);
-	preempt_enable();
 }
 
 /* A function that is missing by now has gone with its module, and may come back. */

@@ -51,14 +51,12 @@ static struct st_kretprobe *kretprobe_of(struct kretprobe_instance *instance)
 static void count_missed(struct st_kretprobe *kretprobe)
 {
 	struct st_instance *instance = kretprobe->probe->instance;
-	unsigned long missed;
+	unsigned long nested, lost;
 
-	missed = st_newly_missed(&kretprobe->nested, READ_ONCE(kretprobe->rp.kp.nmissed));
-	if (missed)
-		st_count_recursion(instance, missed);
-	missed = st_newly_missed(&kretprobe->lost, READ_ONCE(kretprobe->rp.nmissed));
-	if (missed)
-		st_count_lost(instance, missed);
+	nested = st_newly_missed(&kretprobe->nested, READ_ONCE(kretprobe->rp.kp.nmissed));
+	lost = st_newly_missed(&kretprobe->lost, READ_ONCE(kretprobe->rp.nmissed));
+	if (nested || lost)
+		st_count_missed(instance, nested, lost);
 }
 
 /* Returns 1 to leave the call alone, so that unwanted tasks take none of the room. */
@@ -116,9 +114,7 @@ static int on_return_pinned(struct kretprobe_instance *instance, struct pt_regs 
 
 static void count(struct st_probe *probe)
 {
-	preempt_disable();
 	count_missed(probe->data);
-	preempt_enable();
 }
 
 /* A function that is missing by now has gone with its module, and may come back. */

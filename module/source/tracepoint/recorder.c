@@ -31,6 +31,8 @@ struct st_recorder {
 	struct llist_node detached;
 	struct trace_event_file file;
 	struct trace_event_call call;
+	/* This reserves @call's type.  If @call had functions too, tp_printk would print it. */
+	struct trace_event event;
 };
 
 static void free_detached(struct work_struct *work);
@@ -102,11 +104,12 @@ static int add(struct st_recorder *recorder)
 	bool first = !array;
 
 	lockdep_assert_held(&recorders_lock);
-	if (!register_trace_event(&recorder->call.event))
+	recorder->call.event.type = register_trace_event(&recorder->event);
+	if (!recorder->call.event.type)
 		return -ENOSPC;
 	array = array ?: st_trace_array_get(KBUILD_MODNAME, "no-such-system");
 	if (!array) {
-		unregister_trace_event(&recorder->call.event);
+		unregister_trace_event(&recorder->event);
 		return -ENOMEM;
 	}
 	recorder->file.tr = array;
@@ -138,7 +141,7 @@ static void free_detached(struct work_struct *work)
 
 	tracepoint_synchronize_unregister();
 	llist_for_each_entry_safe(recorder, next, list, detached) {
-		unregister_trace_event(&recorder->call.event);
+		unregister_trace_event(&recorder->event);
 		kfree(recorder);
 	}
 }
@@ -163,7 +166,7 @@ static struct st_recorder *create(struct st_probe *probe)
 		recorder->call.class = file->event_call->class;
 		recorder->call.tp = file->event_call->tp;
 		recorder->call.flags = TRACE_EVENT_FL_TRACEPOINT;
-		recorder->call.event.funcs = &no_printing;
+		recorder->event.funcs = &no_printing;
 		recorder->file.event_call = &recorder->call;
 	}
 	trace_put_event_file(file);

@@ -109,9 +109,20 @@ static void add_module(const struct module *mod)
 	}
 }
 
+static void forget_module(const struct module *mod)
+{
+	struct st_event *event;
+
+	st_for_each_event(event)
+		if (event->source == &st_tracepoint_source &&
+		    within_module((unsigned long)event->data, mod))
+			WRITE_ONCE(event->data, NULL);
+}
+
 /*
  * Unlike a module notifier, this one is told of the modules that are already there.  But its
  * caller's lock nests inside event_mutex, so the instances' own notifier attaches the probes.
+ * A module that is there at our load may pass module_goes() while its events are being added.
  */
 static int module_comes(struct notifier_block *block, unsigned long state, void *data)
 {
@@ -119,19 +130,16 @@ static int module_comes(struct notifier_block *block, unsigned long state, void 
 
 	if (state == MODULE_STATE_COMING && module_is_live(tp_mod->mod))
 		add_module(tp_mod->mod);
+	else if (state == MODULE_STATE_GOING)
+		forget_module(tp_mod->mod);
 	return NOTIFY_OK;
 }
 
 static int module_goes(struct notifier_block *block, unsigned long state, void *mod)
 {
-	struct st_event *event;
-
 	if (state != MODULE_STATE_GOING)
 		return NOTIFY_DONE;
-	st_for_each_event(event)
-		if (event->source == &st_tracepoint_source &&
-		    within_module((unsigned long)event->data, mod))
-			WRITE_ONCE(event->data, NULL);
+	forget_module(mod);
 	st_instances_update_probes();
 	return NOTIFY_OK;
 }
