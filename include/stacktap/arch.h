@@ -55,13 +55,13 @@ void st_read_entry(const struct pt_regs *regs, struct st_stopped *entry,
 #define ST_ALIGNS_PAIRS	true
 #endif
 
-/* Why the tracepoint of this bare name is unsafe here, as a clause; or NULL. */
+/* Why the tracepoint of this bare name is unsafe here, as a clause; or NULL.  Any context. */
 const char *st_arch_hazard(const char *name);
-/* The same for a kprobe, which is registered but disabled. */
+/* The same for a kprobe, which is registered but disabled.  May sleep. */
 struct kprobe;
 const char *st_arch_kprobe_hazard(const struct kprobe *kp);
 
-/* What to change in a kernel that is known not to unwind, as a clause; or NULL. */
+/* What to change in a kernel that is known not to unwind, as a clause; or NULL.  Any context. */
 const char *st_arch_advice(void);
 
 /* Learn what walks need.  May sleep.  A failure has said why in the kernel log. */

@@ -12,6 +12,7 @@
 /* Registers go by perf's numbers, which are also their order in a signal frame. */
 #define ST_UNWIND_REGS	37
 #define ST_NO_REG	0xff
+#define ST_CLONE3	435	/* the call has this number on every architecture */
 
 /* In a code address. */
 #define ST_THUMB	1UL

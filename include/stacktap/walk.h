@@ -90,11 +90,6 @@ static __always_inline bool st_range_holds(const struct st_range *range,
 	return addr >= range->low && addr <= range->high && size <= range->high - addr;
 }
 
-static inline bool st_ranges_overlap(const struct st_range *a, const struct st_range *b)
-{
-	return a->low < b->high && b->low < a->high;
-}
-
 /* For bsearch(), from an address to an element that starts with its range. */
 static inline int st_range_compare(const void *key, const void *element)
 {

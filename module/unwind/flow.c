@@ -126,7 +126,7 @@ bool st_flow_is_literal(const struct st_flow *flow, u32 addr)
 	return flow->literals.count && set_find(&flow->literals, addr & ~3) != ST_NO_NODE;
 }
 
-static void note_literal(struct st_flow *flow, u32 addr, unsigned int size)
+static void add_literal(struct st_flow *flow, u32 addr, unsigned int size)
 {
 	for (addr &= ~3; size; addr += 4, size -= 4)
 		if (flow->literals.count < ST_MAX_LITERALS && !st_flow_is_literal(flow, addr))
@@ -194,7 +194,7 @@ static enum st_flow_event fetch(struct st_flow *flow)
 		return ST_FLOW_END;
 	if (!flow->insn.is_nop)
 		path->returned_to = 0;
-	note_literal(flow, flow->insn.target, flow->insn.literal_size);
+	add_literal(flow, flow->insn.target, flow->insn.literal_size);
 	flow->phase = ST_PATH_EXECUTE;
 	if (path->leaving)
 		return ST_FLOW_END;

@@ -10,9 +10,9 @@
 
 #define NO_RULE		0
 /* How far the code beyond calls is searched for an alloca(). */
-#define SURVEY_LIMIT	2048
+#define SCAN_LIMIT	2048
 
-struct survey {
+struct scan {
 	struct st_ranges *ranges;
 	const struct st_function *function;
 	unsigned int rule;	/* of the flow's state */
@@ -62,33 +62,33 @@ static void forget_frame(struct st_state *state, const struct st_abi *abi,
 	}
 }
 
-static void update_rule(struct survey *survey, struct st_flow *flow)
+static void update_rule(struct scan *scan, struct st_flow *flow)
 {
 	struct st_state *state = &flow->path.state;
 	const struct st_abi *abi = flow->abi;
 	struct st_rule rule;
 	unsigned int i;
 
-	st_make_user_rule(survey->function, state, true, &rule);
-	survey->rule = intern_rule(survey->ranges, &rule);
+	st_make_user_rule(scan->function, state, true, &rule);
+	scan->rule = intern_rule(scan->ranges, &rule);
 	forget_frame(state, abi, &rule);
 	for (i = 0; i < ST_FRAME_POINTERS && abi->fp[i] != ST_NO_REG; i++)
-		survey->has_fp |= st_comparable(state->regs[abi->fp[i]], state->regs[abi->sp]);
+		scan->has_fp |= st_comparable(state->regs[abi->fp[i]], state->regs[abi->sp]);
 }
 
 /* While a condition is assumed, another path passes the same instructions with another SP. */
-static void add_node(struct survey *survey, struct st_flow *flow)
+static void add_node(struct scan *scan, struct st_flow *flow)
 {
 	bool shared = flow->path.assumed != ST_COND_ALWAYS && flow->insn.cond != ST_COND_ALWAYS;
 	bool cloned = flow->node && flow->path.state.new_stack;
-	struct st_ranges *ranges = survey->ranges;
+	struct st_ranges *ranges = scan->ranges;
 
-	if (survey->stale || flow->path.from != flow->node - 1)
-		update_rule(survey, flow);
-	survey->stale = may_change_rule(flow->abi, &flow->insn, &ranges->rules[survey->rule]);
+	if (scan->stale || flow->path.from != flow->node - 1)
+		update_rule(scan, flow);
+	scan->stale = may_change_rule(flow->abi, &flow->insn, &ranges->rules[scan->rule]);
 	ranges->nodes[ranges->nr_nodes++] = (struct st_range_node){
 		.addr = flow->path.pc & ~ST_THUMB,
-		.rule = shared || cloned ? NO_RULE : survey->rule,
+		.rule = shared || cloned ? NO_RULE : scan->rule,
 		.size = flow->insn.size,
 	};
 }
@@ -124,9 +124,9 @@ static void drop_rules_by_sp(struct st_ranges *ranges, const struct st_abi *abi)
  * A path through alloca() may come back to these instructions with another SP.  So if one is
  * met, this changes @function and fails.  It also fails if a path contradicts @function.
  */
-static bool survey_once(struct st_learner *learner, struct st_function *function)
+static bool scan_once(struct st_learner *learner, struct st_function *function)
 {
-	struct survey survey = { .ranges = &learner->ranges, .function = function, .stale = true };
+	struct scan scan = { .ranges = &learner->ranges, .function = function, .stale = true };
 	struct st_ranges *ranges = &learner->ranges;
 	struct st_flow *flow = &learner->flow;
 	enum st_flow_event event;
@@ -134,7 +134,7 @@ static bool survey_once(struct st_learner *learner, struct st_function *function
 
 	ranges->nr_rules = 1;
 	ranges->nr_nodes = 0;
-	st_flow_start(flow, learner->query.addr, SURVEY_LIMIT);
+	st_flow_start(flow, learner->query.addr, SCAN_LIMIT);
 	st_flow_resume(flow, &learner->at_query, learner->query.addr);
 	flow->path.calls = 0;
 
@@ -144,10 +144,10 @@ static bool survey_once(struct st_learner *learner, struct st_function *function
 			return false;
 		}
 		if (flow->path.calls || ranges->nr_nodes == ST_RANGE_NODES) {
-			if (function->dynamic || !survey.has_fp)
+			if (function->dynamic || !scan.has_fp)
 				break;
 		} else if (event == ST_FLOW_INSN) {
-			add_node(&survey, flow);
+			add_node(&scan, flow);
 			if (enters_shared_epilogue(flow))
 				st_flow_abandon(flow);
 		} else if (st_flow_is_exit(event) && !flow->path.state.new_stack &&
@@ -187,8 +187,8 @@ void st_learn_ranges(struct st_learner *learner, struct st_function *function,
 	struct st_ranges *ranges = &learner->ranges;
 	bool dynamic = function->dynamic;
 
-	if (!survey_once(learner, function) &&
-	    (dynamic == function->dynamic || !survey_once(learner, function)))
+	if (!scan_once(learner, function) &&
+	    (dynamic == function->dynamic || !scan_once(learner, function)))
 		return;
 	*rule = ranges->rules[ranges->nodes[0].rule];
 	if (text->found && !st_may_follow_clone(learner))

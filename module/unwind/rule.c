@@ -7,7 +7,6 @@
 #include <linux/kernel.h>
 #include "rule.h"
 
-#define MAX_LINK	0x7fff
 /* A caller keeps room for its callee's LR at no greater distance from its SP. */
 #define MAX_LINKAGE	16
 
@@ -144,7 +143,7 @@ static bool try_word(const struct draft *draft, union st_value address)
 	union st_value sp = draft->state->regs[abi->sp];
 	s32 link = address.offset - sp.offset;
 
-	if (!st_comparable(address, sp) || link < 0 || link > MAX_LINK)
+	if (!st_comparable(address, sp) || link < 0 || link > ST_MAX_LINK)
 		return false;
 	*draft->rule = (struct st_rule){
 		.kind = ST_RULE_FRAME, .reg = abi->sp, .indirect = true, .link = link

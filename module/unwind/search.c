@@ -35,7 +35,7 @@ static bool needs_frame(const struct st_abi *abi, const struct st_user_insn *ins
 	       st_insn_written(insn) & ~(abi->call_clobbers | 1ULL << abi->pc);
 }
 
-static void note_instruction(struct st_flow *flow, struct st_sequel *sequel)
+static void add_instruction(struct st_flow *flow, struct st_sequel *sequel)
 {
 	const struct st_user_insn *insn = &flow->insn;
 	const struct st_abi *abi = flow->abi;
@@ -104,7 +104,7 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 
 	while ((event = st_flow_next(flow))) {
 		if (event == ST_FLOW_INSN)
-			note_instruction(flow, sequel);
+			add_instruction(flow, sequel);
 		if (event == ST_FLOW_INSN && interrupted && flow->path.pc == learner->query.addr)
 			first = flow->insn;
 		sequel->switches |= event == ST_FLOW_SWITCH;
@@ -166,7 +166,7 @@ static bool has_whole_frame(const struct st_flow *flow, const struct st_function
 }
 
 /* The search may have begun after the function's first move of SP, so the return tells. */
-static void note_exit(const struct st_flow *flow, struct st_body *body)
+static void add_exit(const struct st_flow *flow, struct st_body *body)
 {
 	union st_value pc = flow->caller.column[ST_COL_PC], sp = flow->caller.column[ST_COL_SP];
 
@@ -225,7 +225,7 @@ void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 			learner->at_switch = flow->path;
 			learner->at_switch.state.written &= ~(1ULL << flow->abi->pc);
 		} else if (st_flow_is_exit(event)) {
-			note_exit(flow, body);
+			add_exit(flow, body);
 		}
 	}
 	body->cut = flow->cut;

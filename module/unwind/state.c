@@ -5,11 +5,8 @@
 
 /* No frame is larger, and two such amounts can be added without overflow. */
 #define MAX_OFFSET	0x10000000
-#define MAX_LINK	0x7fff
 
 #define MIN_STACK_SIZE	4096
-
-#define NR_CLONE3	435
 
 static union st_value of_kind(enum st_value_kind kind)
 {
@@ -106,7 +103,7 @@ union st_value st_state_load(const struct st_state *state, const struct st_abi *
 	    (st_comparable(address, st_initial(abi->sp)) && address.offset < -abi->red_zone))
 		return of_kind(ST_VAL_UNKNOWN);
 
-	if (address.indirect || address.offset < -MAX_LINK || address.offset > MAX_LINK) {
+	if (address.indirect || address.offset < -ST_MAX_LINK || address.offset > ST_MAX_LINK) {
 		address.kind = ST_VAL_WORD;
 		return address;
 	}
@@ -315,7 +312,7 @@ static bool make_system_call(struct st_state *state, const struct st_abi *abi)
 
 	if (st_same(nr, constant(abi->nr_exit)) || st_same(nr, constant(abi->nr_exit_group)))
 		return false;
-	if (st_same(nr, constant(NR_CLONE3)) ||
+	if (st_same(nr, constant(ST_CLONE3)) ||
 	    (st_same(nr, constant(abi->nr_clone)) && !st_same(stack, constant(0))))
 		state->new_stack = true;
 	st_state_clobber(state, abi, 1ULL << abi->arg0);

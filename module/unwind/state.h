@@ -19,6 +19,7 @@ enum st_value_kind {
 
 /* The base is as in a rule.  After a move by an unknown amount, SP is a base of its own. */
 #define ST_MOVED_SP	0x7f
+#define ST_MAX_LINK	0x7fff
 
 union st_value {
 	struct {

@@ -9,8 +9,7 @@
 #define PSR_THUMB	BIT(5)
 #define PSR_FLAGS_SHIFT	28
 
-/* These are the same on every architecture. */
-#define NR_CLONE3	435
+/* This is the same on every architecture. */
 #define CLONE_ARGS_SIZE	88
 
 static unsigned long to_word(const struct st_abi *abi, unsigned long value)
@@ -35,9 +34,9 @@ static bool is_new_thread(const struct st_unwind *unwind)
 	const struct st_abi *abi = unwind->abi;
 	unsigned long nr = unwind->regs[abi->syscall_reg];
 
-	if (likely(nr != abi->nr_clone && nr != NR_CLONE3) || get_reg(unwind, abi->arg0))
+	if (likely(nr != abi->nr_clone && nr != ST_CLONE3) || get_reg(unwind, abi->arg0))
 		return false;
-	return get_reg(unwind, abi->arg0 + 1) == (nr == NR_CLONE3 ? CLONE_ARGS_SIZE : unwind->sp);
+	return get_reg(unwind, abi->arg0 + 1) == (nr == ST_CLONE3 ? CLONE_ARGS_SIZE : unwind->sp);
 }
 
 enum st_end st_unwind_start(struct st_unwind *unwind, const unsigned long *regs)

@@ -144,7 +144,7 @@ static struct st_arm_step plan_interrupted(struct st_arm_code *code, u32 pc, u32
 	return step_of_kind(ST_STEP_STUCK);
 }
 
-struct st_arm_step st_arm_plan_step(u32 frame, u32 psr)
+struct st_arm_step st_arm_compute_step(u32 frame, u32 psr)
 {
 	struct kernel_code kernel = { .code = { fetch, unwind } };
 	u32 addr = st_frame_address(frame);

@@ -43,6 +43,6 @@ const struct st_arm_text *st_arm_find_text(u32 addr);
 bool st_arm_read_extab(const struct st_ehabi_index *index, u32 addr, u32 *word);
 
 /* The step out of a return address, or out of a PC that was interrupted with @psr. */
-struct st_arm_step st_arm_plan_step(u32 frame, u32 psr);
+struct st_arm_step st_arm_compute_step(u32 frame, u32 psr);
 
 #endif

@@ -42,7 +42,7 @@ static __always_inline u32 return_address(u32 lr)
 static noinline struct st_arm_step fill_slot(const struct walk *walk, struct st_arm_slot *slot,
 					     u32 frame)
 {
-	struct st_arm_step step = st_arm_plan_step(frame, walk->psr);
+	struct st_arm_step step = st_arm_compute_step(frame, walk->psr);
 
 	if (step.kind != ST_STEP_NOT_CODE &&
 	    (!(frame & ST_FRAME_EXACT) || st_arm_find_text(st_frame_address(frame)))) {

@@ -14,7 +14,7 @@ struct st_active_call {
 int st_active_calls_start(void);
 void st_active_calls_stop(void);
 
-/* Note the current task's call.  Preemption is off. */
+/* Add the current task's call to the table.  Preemption is off. */
 void st_active_call_begin(const struct st_variant *variant);
 
 /* Take it out again.  Returns false if it is not there.  Preemption is off. */

@@ -22,7 +22,7 @@ struct st_syscall {
 
 	/* The rest is syscall.c's. */
 	struct hlist_head probes[ST_SIDES];
-	unsigned int timers;		/* probes of its exit that need records */
+	unsigned int nr_timed;		/* probes of its exit that need records */
 	u64 timed_since;
 };
 

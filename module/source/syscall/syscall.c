@@ -50,7 +50,7 @@ struct passage {
 	struct st_hit hit;
 };
 
-/* This guards the calls' lists and timers.  It is taken after an instance's lock. */
+/* This guards the calls' lists and their @nr_timed.  It is taken after an instance's lock. */
 static DEFINE_MUTEX(listeners_lock);
 static unsigned int nr_listeners;
 static struct st_syscall_record __percpu *records;
@@ -105,10 +105,10 @@ static __always_inline void pass_on(struct passage *passage, enum st_side side)
 	}
 }
 
-/* An exec or a sigreturn always is, or its exit would pass for some other call's. */
-static bool is_noted(const struct st_syscall *call)
+/* An exec or a sigreturn is always tracked, or its exit would pass for some other call's. */
+static bool is_tracked(const struct st_syscall *call)
 {
-	return call->replaces_regs || (READ_ONCE(call->timers) && !call->never_returns);
+	return call->replaces_regs || (READ_ONCE(call->nr_timed) && !call->never_returns);
 }
 
 /* From Linux 6.13 on these two tracepoints leave preemption on. */
@@ -121,7 +121,7 @@ static void st_probe_sys_enter(void *unused, struct pt_regs *regs, long nr)
 	preempt_disable_notrace();
 	if (!hlist_empty(&variant->call->probes[ST_ENTER]))
 		pass_on(&(struct passage){ .variant = variant, .regs = regs }, ST_ENTER);
-	if (is_noted(variant->call))
+	if (is_tracked(variant->call))
 		st_active_call_begin(variant);
 	preempt_enable_notrace();
 }
@@ -140,13 +140,13 @@ static bool is_current(const struct st_active_call *active, const struct st_vari
 static void st_probe_sys_exit(void *unused, struct pt_regs *regs, long ret)
 {
 	const struct st_variant *variant = st_find_variant(syscall_get_nr(current, regs));
-	bool noted = variant && variant->call && is_noted(variant->call), lost = false;
+	bool tracked = variant && variant->call && is_tracked(variant->call), lost = false;
 	struct st_active_call active;
 	u64 began = 0;
 
 	preempt_disable_notrace();
-	if (!(noted || st_active_calls_replace_regs()) || !st_active_call_end(&active)) {
-		lost = noted && st_active_call_overflowed();
+	if (!(tracked || st_active_calls_replace_regs()) || !st_active_call_end(&active)) {
+		lost = tracked && st_active_call_overflowed();
 	} else if (is_current(&active, variant)) {
 		variant = active.variant;
 		began = active.began;
@@ -197,7 +197,7 @@ static void unhook(void)
 	free_percpu(records);
 }
 
-static bool is_timer(const struct listener *listener)
+static bool is_timed(const struct listener *listener)
 {
 	return listener->needs_record && side_of(listener->probe->event) == ST_EXIT;
 }
@@ -217,9 +217,9 @@ static int attach(struct st_probe *probe, struct st_errmsg *msg)
 	listener->probe = probe;
 	listener->is_plain = probe->needs == ST_NEEDS_NOTHING;
 	listener->needs_record = probe->needs == ST_NEEDS_RECORD;
-	if (is_timer(listener) && !call->timers)
+	if (is_timed(listener) && !call->nr_timed)
 		WRITE_ONCE(call->timed_since, ktime_get_mono_fast_ns());
-	WRITE_ONCE(call->timers, call->timers + is_timer(listener));
+	WRITE_ONCE(call->nr_timed, call->nr_timed + is_timed(listener));
 	hlist_add_head_rcu(&listener->node, &call->probes[side_of(probe->event)]);
 	mutex_unlock(&listeners_lock);
 	probe->data = listener;
@@ -233,7 +233,7 @@ static void detach(struct st_probe *probe)
 
 	mutex_lock(&listeners_lock);
 	hlist_del_rcu(&listener->node);
-	WRITE_ONCE(call->timers, call->timers - is_timer(listener));
+	WRITE_ONCE(call->nr_timed, call->nr_timed - is_timed(listener));
 	if (!--nr_listeners)
 		unhook();
 	mutex_unlock(&listeners_lock);
