@@ -263,6 +263,10 @@ static int add_name(struct st_selection *selection, struct word *word, struct st
 		err = IS_ERR(event) ? PTR_ERR(event) : try_terms(word->terms, event, msg);
 		if (err)
 			return err;
+		if (strlen(event->name) + strlen(word->terms) > ST_MAX_WORD)
+			return st_errorf(msg, -E2BIG,
+					 "the terms of %.64s are over %d bytes long with that full name",
+					 event->name, ST_MAX_WORD);
 		drop_covered(selection, event->name);
 		if (*word->terms || st_selection_terms(selection, event))
 			return add_pattern(selection, event->name, word->terms, msg);

@@ -163,6 +163,7 @@ REFUSALS = [
     (f"{IO}/filter={'(' * 17}result==1{')' * 17}/", E2BIG, "16 deep"),
     (f"{IO}/filter=name=={'x' * 256}/", E2BIG, "255 bytes"),
     (f"{IO}/filter={'result==1||' * 92}/", E2BIG, "1023 bytes"),
+    (f"driver_io/filter={'result==1||' * 90}name==".ljust(1022, "x") + "/", E2BIG, "full name"),
 ]
 
 
