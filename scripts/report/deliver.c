@@ -80,12 +80,13 @@ void st_deliver_sample(const struct st_sample *sample)
 	st_output->sample(sample);
 }
 
+/* A loss has the time of the sample after it, so one past the period may have begun in it. */
 void st_deliver_loss(const struct st_sample *loss)
 {
-	if (st_reading.is_survey || !is_in_period(loss->time))
+	if (st_reading.is_survey || loss->time < st_reading.period.from)
 		return;
 	st_reading.lost = st_add_capped(st_reading.lost, loss->weight);
-	if (st_output->loss)
+	if (st_output->loss && is_in_period(loss->time))
 		st_output->loss(loss);
 }
 

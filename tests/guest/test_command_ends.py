@@ -73,6 +73,16 @@ def test_two_recordings_at_once_both_work(tap, report):
 
 
 @on_one_target
+def test_a_second_recording_is_refused_the_file_of_one_under_way(tap, report):
+    _, said, capture = play(
+        tap, "insmod $STACKTAP_MODULE",
+        f"spawn stacktap record -e {HIT} -s mode=flight -- {FIRE_AND_SLEEP}; await test -s ready\n"
+        f"status stacktap record -e {HIT} -- true; kill $!; wait $! || :", "cat perf.data")
+    assert "another stacktap is writing to perf.data; name another file\nstatus 1\n" in said
+    assert weight(folded(report, capture)) == 5
+
+
+@on_one_target
 def test_a_filter_whose_process_has_exited_is_left_alone(tap):
     before, said, after = play(
         tap, "insmod $STACKTAP_MODULE; sh -c 'echo $$ >$0/pids' $T; settings",

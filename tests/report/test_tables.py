@@ -170,6 +170,13 @@ def test_a_stretch_of_time_has_its_samples_and_its_part_of_a_wait(report, tmp_pa
         assert done.stderr.count("9 samples were lost") == (10 in ticks)
 
 
+def test_a_loss_that_is_told_after_a_stretch_may_belong_to_it(report):
+    story = timed()
+    story.lost(400, time=15 * 10**9)
+    done = report("--time", "11,14", "-", stdin=bytes(story))
+    assert "up to 400 samples were lost" in done.stderr
+
+
 @pytest.mark.parametrize("option", ["--last=1", "--time=1,", "--timeline=-"])
 def test_folded_stacks_have_no_times(report, option):
     done = report(option, "-", stdin=b"cpu-clock;prog;main_[k] 3\n", check=False)

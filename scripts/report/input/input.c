@@ -81,7 +81,8 @@ static void sum_up(void)
 	const char *which = st_reading.is_base ? "in the base, " : "";
 
 	if (st_reading.lost)
-		st_warn("%s%llu samples were lost on the board; %s", which, st_reading.lost,
+		st_warn("%s%s%llu samples were lost on the board; %s", which,
+			st_reading.period.to == ~0ULL ? "" : "up to ", st_reading.lost,
 			"unless max_rate held them back, try a larger buffer_kb");
 	if (st_reading.seen && !st_reading.kept)
 		st_warn("%snone of the %llu samples passes %s", which, st_reading.seen,
