@@ -157,8 +157,10 @@ MOVING = {"now", "jiffies", "age", "dirtied_when", "rtime", "wtime"}
 
 @pytest.mark.slow(also="CONFIG_KASAN")
 @pytest.mark.nightly
+@pytest.mark.icount
 @pytest.mark.needs(disk=True)
 def test_the_values_of_every_tracepoint_are_those_of_tracefs(tap, record_property):
+    """By the host's clock, two records of each of lockdep's events make a tick outlast the next."""
     order = "big" if tap.guest.config("CONFIG_CPU_BIG_ENDIAN") else "little"
     text = tap.run(f"""{WORK}
         {insmod(enable=0, user_stack=0, depth=3, buffer_kb=16384)}
