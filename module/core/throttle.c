@@ -10,7 +10,7 @@
 
 #define ONE_PART_IN	3
 #define BURST_NS	(ONE_PART_IN * 100 * NSEC_PER_MSEC)
-/* No sample takes longer, but a hypervisor may take the CPU away in the middle of one. */
+/* A sample counts for at most this, as a hypervisor may take the CPU away in the middle of one. */
 #define LONGEST_NS	NSEC_PER_MSEC
 
 struct pace {

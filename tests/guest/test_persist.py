@@ -51,7 +51,7 @@ def test_after_a_reset_the_spinning_function_shows_with_its_user_stack(board, tm
     assert names[names.index("starve"):][:2] == ("starve", "main") and not last.user[-1].is_marker
 
 
-@pytest.mark.slow
+@pytest.mark.slow(also="CONFIG_KASAN")
 @pytest.mark.nightly
 def test_damage_costs_only_its_own_samples_and_is_counted(board):
     """A load that fails leaves the memory as it was."""

@@ -31,10 +31,14 @@ def soak_seconds(request):
 
 @pytest.fixture
 def board(guest, built):
-    """A guest of its own. Where RAM is known to start at 1 GB, its end is left to persist."""
+    """A guest of its own. Where RAM is known to start at 1 GB, its end is left to persist.
+
+    Under KASAN that takes milliseconds for each hit, which with every event starves RCU.
+    """
     target = built.target
     megabytes = target.memory_mb - 4
-    has_gap = target.arch != "csky" and target.qemu[2].startswith("virt")
+    has_gap = (target.arch != "csky" and target.qemu[2].startswith("virt")
+               and not guest.config("CONFIG_KASAN"))
     options = qemu.Options(parameters=(f"mem={megabytes}M",) if has_gap else ())
     with closing(Guest(built, options)) as own:
         yield own, {"persist": f"256K@{(1024 + megabytes) << 20:#x}"} if has_gap else {}
@@ -71,11 +75,13 @@ def test_everything_at_once_is_counted_and_decodes(board, report, soak_seconds, 
     jobs = "processes disk memory modules settings settings readers files threads instances"
     if tap.target.cpus > 1 and tap.guest.config("CONFIG_HOTPLUG_CPU"):
         jobs += " cpus"
+    # KASAN's quarantine grows to a 32nd of RAM, and the kernel cannot reclaim it.
+    spare_kb = 1024 * tap.target.memory_mb // 32 if guest.config("CONFIG_KASAN") else 0
     tap.run(f"""
         insmod fixture.ko; {insmod(enable=0, buffer_kb=16, **persist)}
         # With large pages, the kernel could raise its watermarks by more than is left.
         echo 0 >/proc/sys/vm/watermark_boost_factor
-        spawn hog 24576 /tmp/short; until [ -e /tmp/short ]; do usleep 100000; done
+        spawn hog {24576 + spare_kb} /tmp/short; until [ -e /tmp/short ]; do usleep 100000; done
         {tap.select_many("*")}""", timeout=PATCHING_SECONDS)
     extremes = "; ".join(f"echo '{value}' >$T/{name}" for name, value in EXTREMES.items())
     totals, start = Counter(), time.monotonic()
@@ -84,7 +90,7 @@ def test_everything_at_once_is_counted_and_decodes(board, report, soak_seconds, 
         if seed >= len(MODES) and time.monotonic() - start >= soak_seconds:
             break
         counters, final_mode, side, did = tap.texts(f"""{TORTURE}
-            KPROBE={kprobe} KRETPROBE={kretprobe} LOADS={loads}
+            KPROBE={kprobe} KRETPROBE={kretprobe} LOADS={loads} SPARE_KB={spare_kb}
             echo 1 >$T/clear; echo 0 >$T/stack_dump; echo {mode} >$T/mode; {extremes}
             [ {mode} = count ] || echo 4096 >$T/stack_dump
             echo cpu-clock off-cpu $KPROBE >>$T/events
