@@ -33,6 +33,7 @@ BOOT_SECONDS = 180
 LOG_SECONDS = 60
 TASKS_SECONDS = 10
 TAIL_LINES = 100
+UART_BYTES_PER_SECOND = 10000   # on a busy host
 
 
 class GuestError(LabError):
@@ -77,6 +78,8 @@ class Guest:
             stdin: bytes = b"") -> Result:
         """Run a script in /root. Its status is that of its last command."""
         code = script.encode()
+        if not self.target.virtio:
+            timeout += len(stdin) / UART_BYTES_PER_SECOND
         result = self._ask(b"%d %d\n" % (len(code), len(stdin)) + code + stdin,
                            f"this script:\n{script}\n", timeout)
         if check and result.status:

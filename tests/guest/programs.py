@@ -169,10 +169,11 @@ class Programs:
         installed = _installed.setdefault(self.guest, set())
         if missing := files.keys() - installed:
             archive = io.BytesIO()
-            with tarfile.open(fileobj=archive, mode="w") as tar:
+            is_slow = not self.guest.target.virtio
+            with tarfile.open(fileobj=archive, mode="w:gz" if is_slow else "w") as tar:
                 for path in missing:
                     tar.add(files[path], path)
-            self.guest.run("tar -C / -x", stdin=archive.getvalue())
+            self.guest.run("tar -C / -x" + "z" * is_slow, stdin=archive.getvalue())
             installed |= missing
 
     def name(self, frame, exact=False):
