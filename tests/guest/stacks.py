@@ -69,6 +69,9 @@ class WrongFrame(AssertionError):
 
 
 def is_entry(target, name, *kinds):
+    # This kernel enters start_kernel() by a return from interrupt, which leaves it no caller.
+    if (target.name, name) == ("ppc32-book3s", "start_kernel"):
+        return "boot" in kinds
     return any(re.fullmatch(getattr(ENTRIES[target.arch], kind), name) for kind in kinds)
 
 
@@ -79,9 +82,6 @@ def is_exception(target, name):
 
 
 def is_whole(target, sample):
-    # This kernel enters start_kernel() by a return from interrupt, which leaves it no caller.
-    if (target.name, sample.names[-1]) == ("ppc32-book3s", "start_kernel"):
-        return True
     return is_entry(target, sample.names[-1], "syscall", "user", "thread", "boot")
 
 
