@@ -48,7 +48,7 @@ ENTRIES = {
         syscall="system_call(_vectored)?_common|transfer_to_syscall|ret_from_syscall"
                 "|DoSyscall|syscall_dotrace(_cont)?|syscall_exit_work",
         user=f"{POWERPC_EXCEPTION}|interrupt_return(_h?srr(_user)?)?"
-             "|do_resched|do_user_signal|syscall_exit_cont",
+             "|do_resched|recheck|do_user_signal|syscall_exit_cont",
         thread="ret_from_fork(_scv)?|ret_from_kernel(_user)?_thread|start_kernel_thread",
         boot="start_here_common|start_secondary_prolog|set_ivor|__secondary_start",
         irq=POWERPC_EXCEPTION),
