@@ -78,8 +78,6 @@ class Guest:
             stdin: bytes = b"") -> Result:
         """Run a script in /root. Its status is that of its last command."""
         code = script.encode()
-        if not self.target.virtio:
-            timeout += len(stdin) / UART_BYTES_PER_SECOND
         result = self._ask(b"%d %d\n" % (len(code), len(stdin)) + code + stdin,
                            f"this script:\n{script}\n", timeout)
         if check and result.status:
@@ -135,10 +133,14 @@ class Guest:
             self._qemu = subprocess.Popen(command, pass_fds=[theirs.fileno()],
                                           stdin=subprocess.DEVNULL, stdout=console, stderr=console)
 
+    def _transfer_seconds(self, size: int) -> float:
+        return 0 if self.target.virtio else size / UART_BYTES_PER_SECOND
+
     def _ask(self, request: bytes, what: str, timeout: float) -> Result:
-        with self._awaiting(what, timeout):
+        with self._awaiting(what, timeout + self._transfer_seconds(len(request))):
             self._port.write(request)
             status, out_size, err_size = map(int, self._expect(rb"done (\d+) (\d+) (\d+)\n"))
+            self._port.allow(timeout + self._transfer_seconds(out_size + err_size))
             return Result(status, self._port.read(out_size),
                           self._port.read(err_size).decode(errors="replace"))
 

@@ -149,7 +149,10 @@ class Trial:
     def check_root(self, frame: Frame) -> Wrong | str | None:
         """Return None if the frame is a root."""
         role = self.role(frame)
-        if role in (Role.ROOT, Role.START, Role.SWITCH):
+        if role in (Role.ROOT, Role.START):
+            return None
+        # It has not switched yet, or had no need to, if this stack holds a chain of its callers.
+        if role is Role.SWITCH and len(self.walk(frame)) < FOOTING:
             return None
         # The child has its parent's LR, which gives one caller, and a stack that gives no more.
         if role is Role.CLONE and not (frame.registers[self.machine.result]
