@@ -35,6 +35,9 @@ struct st_text {
 	 * Ranges come in no order and may overlap earlier ones.  No read follows the first.
 	 */
 	void (*found)(struct st_text *text, u32 start, u32 end, const struct st_rule *rule);
+
+	/* Optional: the rule that has been kept for a PC interrupted at @addr; or NULL. */
+	const struct st_rule *(*known)(struct st_text *text, u32 addr);
 };
 
 /* The memory that learning works in, of st_learner_size bytes.  It starts as zeroes. */

@@ -20,27 +20,31 @@
 #define bucket_of(set, address)	((address) / 2 % ARRAY_SIZE((set)->buckets))
 
 /* A bucket's number is stale unless it leads to an entry of that bucket. */
-static unsigned int find_entry(const struct st_set_entry *entries, unsigned int count,
-			       unsigned int nr, u32 addr)
+#define first_in_bucket(set, address) ({						\
+	unsigned int bucket = bucket_of(set, address), first = (set)->buckets[bucket];	\
+											\
+	first < (set)->count && bucket_of(set, (set)->entries[first].addr) == bucket ?	\
+		first : ST_NO_NODE;							\
+})
+
+static __always_inline unsigned int find_entry(const struct st_set_entry *entries, unsigned int nr,
+					       u32 addr)
 {
-	while (nr < count && entries[nr].addr != addr) {
-		count = nr;
+	while (nr != ST_NO_NODE && entries[nr].addr != addr)
 		nr = entries[nr].next;
-	}
-	return nr < count ? nr : ST_NO_NODE;
+	return nr;
 }
 
-#define set_find(set, address) \
-	find_entry((set)->entries, (set)->count, (set)->buckets[bucket_of(set, address)], address)
+#define set_find(set, address)	find_entry((set)->entries, first_in_bucket(set, address), address)
 
-#define set_add(set, address) do {							\
-	u16 *head = &(set)->buckets[bucket_of(set, address)];				\
-	bool stale = *head >= (set)->count ||						\
-		     bucket_of(set, (set)->entries[*head].addr) != bucket_of(set, address); \
-											\
-	(set)->entries[(set)->count].addr = (address);					\
-	(set)->entries[(set)->count].next = stale ? ST_NO_NODE : *head;			\
-	*head = (set)->count++;								\
+/* @first is what first_in_bucket() gave. */
+#define set_add(set, address, first) do {				\
+	unsigned int nr = (set)->count;					\
+									\
+	(set)->entries[nr].next = (first);				\
+	(set)->entries[nr].addr = (address);				\
+	(set)->buckets[bucket_of(set, address)] = nr;			\
+	(set)->count++;							\
 } while (0)
 
 void st_flow_init(struct st_flow *flow, struct st_text *text)
@@ -90,7 +94,7 @@ void st_flow_resume(struct st_flow *flow, const struct st_path *path, u32 addr)
 }
 
 /* Queue a copy of the path, to be followed next or @last.  Returns the copy, or NULL. */
-static struct st_path *fork_path(struct st_flow *flow, bool last)
+static noinline struct st_path *fork_path(struct st_flow *flow, bool last)
 {
 	struct st_path *copy;
 
@@ -121,16 +125,36 @@ bool st_flow_has_seen(const struct st_flow *flow, u32 addr)
 	return set_find(&flow->nodes, addr) != ST_NO_NODE;
 }
 
-bool st_flow_is_literal(const struct st_flow *flow, u32 addr)
+static __always_inline bool is_literal(const struct st_flow *flow, u32 addr)
 {
 	return flow->literals.count && set_find(&flow->literals, addr & ~3) != ST_NO_NODE;
 }
 
-static void add_literal(struct st_flow *flow, u32 addr, unsigned int size)
+bool st_flow_is_literal(const struct st_flow *flow, u32 addr)
+{
+	return is_literal(flow, addr);
+}
+
+const struct st_rule *st_flow_known_frame(const struct st_flow *flow)
+{
+	struct st_text *text = flow->decoder.text;
+	const struct st_rule *rule;
+
+	if (!text->known || flow->path.assumed != ST_COND_ALWAYS)
+		return NULL;
+	rule = text->known(text, flow->path.pc);
+	if (!rule || rule->kind != ST_RULE_FRAME || rule->reg != flow->abi->sp || rule->indirect ||
+	    rule->where[ST_COL_PC] != ST_ON_STACK || rule->where[ST_COL_FP0] == ST_LOST ||
+	    rule->where[ST_COL_FP1] == ST_LOST)
+		return NULL;
+	return rule;
+}
+
+static noinline void add_literal(struct st_flow *flow, u32 addr, unsigned int size)
 {
 	for (addr &= ~3; size; addr += 4, size -= 4)
 		if (flow->literals.count < ST_MAX_LITERALS && !st_flow_is_literal(flow, addr))
-			set_add(&flow->literals, addr);
+			set_add(&flow->literals, addr, first_in_bucket(&flow->literals, addr));
 }
 
 static s16 sp_of(const struct st_flow *flow)
@@ -167,7 +191,9 @@ static bool begins_next_function(const struct st_flow *flow)
 static enum st_flow_event fetch(struct st_flow *flow)
 {
 	struct st_path *path = &flow->path;
-	unsigned int seen = path->leaving ? ST_NO_NODE : set_find(&flow->nodes, path->pc);
+	u32 pc = path->pc;
+	unsigned int first = first_in_bucket(&flow->nodes, pc);
+	unsigned int seen = path->leaving ? ST_NO_NODE : find_entry(flow->nodes.entries, first, pc);
 
 	flow->phase = ST_PATH_NONE;
 	if (seen != ST_NO_NODE) {
@@ -176,7 +202,7 @@ static enum st_flow_event fetch(struct st_flow *flow)
 				  st_flow_sp_differs(flow, seen);
 		return ST_FLOW_JOIN;
 	}
-	if (path->pc >= LAST_ADDRESS || st_flow_is_literal(flow, path->pc)) {
+	if (pc >= LAST_ADDRESS || is_literal(flow, pc)) {
 		flow->met_data |= !path->calls;
 		return ST_FLOW_END;
 	}
@@ -188,20 +214,21 @@ static enum st_flow_event fetch(struct st_flow *flow)
 
 	flow->budget--;
 	flow->decoder.it_state = path->it_state;
-	st_decode(&flow->decoder, path->pc, &flow->insn);
+	st_decode(&flow->decoder, pc, &flow->insn);
 	path->it_state = flow->decoder.it_state;
 	if (path->returned_to && begins_next_function(flow))
 		return ST_FLOW_END;
 	if (!flow->insn.is_nop)
 		path->returned_to = 0;
-	add_literal(flow, flow->insn.target, flow->insn.literal_size);
+	if (flow->insn.literal_size)
+		add_literal(flow, flow->insn.target, flow->insn.literal_size);
 	flow->phase = ST_PATH_EXECUTE;
 	if (path->leaving)
 		return ST_FLOW_END;
 
 	flow->node = flow->nodes.count;
-	set_add(&flow->nodes, path->pc);
 	flow->nodes.entries[flow->node].sp = sp_of(flow);
+	set_add(&flow->nodes, pc, first);
 	return ST_FLOW_INSN;
 }
 
@@ -231,7 +258,7 @@ static void branch_or_not(struct st_flow *flow)
 		redirect(taken, target);
 }
 
-static void pass_call(struct st_flow *flow)
+static noinline void pass_call(struct st_flow *flow)
 {
 	st_state_return(&flow->path.state, flow->abi);
 	flow->path.calls++;
@@ -244,7 +271,7 @@ static void pass_call(struct st_flow *flow)
 }
 
 /* After an epilogue, a jump through a register can only be a tail call or a return. */
-static enum st_flow_event leave(struct st_flow *flow)
+static noinline enum st_flow_event leave(struct st_flow *flow)
 {
 	const struct st_state *state = &flow->path.state;
 	const struct st_abi *abi = flow->abi;
@@ -275,7 +302,7 @@ static enum st_flow_event leave(struct st_flow *flow)
  * or jumps, the path splits, and each half remembers the condition.  Any other just loses
  * its results.  Returns whether this path runs the instruction.
  */
-static bool decide(struct st_flow *flow)
+static noinline bool decide(struct st_flow *flow)
 {
 	const struct st_user_insn *insn = &flow->insn;
 	const struct st_abi *abi = flow->abi;

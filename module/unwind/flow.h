@@ -100,6 +100,16 @@ static inline void st_flow_abandon(struct st_flow *flow)
 bool st_flow_has_seen(const struct st_flow *flow, u32 addr);
 bool st_flow_is_literal(const struct st_flow *flow, u32 addr);
 
+/* The rule that an earlier query gave for this instruction, if it is a plain frame's; or NULL. */
+const struct st_rule *st_flow_known_frame(const struct st_flow *flow);
+
+/* A lookup takes long, and one of these is never far. */
+static inline bool st_flow_is_worth_lookup(const struct st_flow *flow, enum st_flow_event event)
+{
+	return event == ST_FLOW_INSN &&
+	       (flow->insn.op == ST_DO_BRANCH || flow->insn.op == ST_DO_CALL);
+}
+
 /* Whether the path has another SP than the one that first came to @node. */
 bool st_flow_sp_differs(const struct st_flow *flow, unsigned int node);
 

@@ -16,6 +16,7 @@ struct scan {
 	struct st_ranges *ranges;
 	const struct st_function *function;
 	unsigned int rule;	/* of the flow's state */
+	u64 watched;
 	bool stale;		/* the last instruction may have changed that */
 	bool has_fp;		/* a frame pointer's register has pointed into the frame */
 };
@@ -33,21 +34,25 @@ static unsigned int intern_rule(struct st_ranges *ranges, const struct st_rule *
 	return ranges->nr_rules++;
 }
 
-/* Most instructions neither save nor write a register that a rule rests on. */
-static bool may_change_rule(const struct st_abi *abi, const struct st_user_insn *insn,
-			    const struct st_rule *rule)
+/* The registers that @rule rests on. */
+static u64 watched_by(const struct st_abi *abi, const struct st_rule *rule)
 {
 	u64 watched = 1ULL << rule->reg | 1ULL << abi->sp | 1ULL << abi->lr;
 	unsigned int i;
 
-	if (rule->kind != ST_RULE_FRAME || insn->op == ST_DO_STORE || insn->op == ST_DO_SYSCALL)
-		return true;
 	for (i = 0; i < ST_FRAME_POINTERS && abi->fp[i] != ST_NO_REG; i++)
 		watched |= 1ULL << abi->fp[i];
 	for (i = 0; i < ST_COLUMNS; i++)
 		if (rule->where[i] == ST_IN_REGISTER)
 			watched |= 1ULL << rule->offset[i];
-	return st_insn_written(insn) & watched;
+	return watched;
+}
+
+/* Most instructions neither save nor write one of those. */
+static bool may_change_rule(const struct scan *scan, const struct st_user_insn *insn)
+{
+	return scan->ranges->rules[scan->rule].kind != ST_RULE_FRAME || insn->op == ST_DO_STORE ||
+	       insn->op == ST_DO_SYSCALL || st_insn_written(insn) & scan->watched;
 }
 
 /* Past a tail call, other paths come in that have never had this function's frame. */
@@ -71,6 +76,7 @@ static void update_rule(struct scan *scan, struct st_flow *flow)
 
 	st_make_user_rule(scan->function, state, true, &rule);
 	scan->rule = intern_rule(scan->ranges, &rule);
+	scan->watched = watched_by(abi, &rule);
 	forget_frame(state, abi, &rule);
 	for (i = 0; i < ST_FRAME_POINTERS && abi->fp[i] != ST_NO_REG; i++)
 		scan->has_fp |= st_comparable(state->regs[abi->fp[i]], state->regs[abi->sp]);
@@ -85,7 +91,7 @@ static void add_node(struct scan *scan, struct st_flow *flow)
 
 	if (scan->stale || flow->path.from != flow->node - 1)
 		update_rule(scan, flow);
-	scan->stale = may_change_rule(flow->abi, &flow->insn, &ranges->rules[scan->rule]);
+	scan->stale = may_change_rule(scan, &flow->insn);
 	ranges->nodes[ranges->nr_nodes++] = (struct st_range_node){
 		.addr = flow->path.pc & ~ST_THUMB,
 		.rule = shared || cloned ? NO_RULE : scan->rule,
@@ -99,10 +105,18 @@ static bool enters_shared_epilogue(struct st_flow *flow)
 	struct st_decoder *decoder = &flow->decoder;
 	struct st_user_insn first;
 
-	if (!flow->abi->frame_scratch || flow->insn.op != ST_DO_BRANCH)
+	if (!flow->abi->frame_scratch)
 		return false;
 	st_decode(decoder, flow->insn.target, &first);
 	return first.op == ST_DO_LOAD && flow->abi->frame_scratch >> first.rn & 1;
+}
+
+/* An earlier scan has gone on from here, but it may not have looked for an alloca(). */
+static bool meets_earlier_scan(const struct scan *scan, const struct st_flow *flow)
+{
+	const struct st_rule *known = scan->has_fp ? NULL : st_flow_known_frame(flow);
+
+	return known && !memcmp(known, &scan->ranges->rules[scan->rule], sizeof(*known));
 }
 
 static bool returns_to_caller(const struct st_flow *flow, const struct st_function *function)
@@ -148,7 +162,8 @@ static bool scan_once(struct st_learner *learner, struct st_function *function)
 				break;
 		} else if (event == ST_FLOW_INSN) {
 			add_node(&scan, flow);
-			if (enters_shared_epilogue(flow))
+			if (flow->insn.op == ST_DO_BRANCH &&
+			    (enters_shared_epilogue(flow) || meets_earlier_scan(&scan, flow)))
 				st_flow_abandon(flow);
 		} else if (st_flow_is_exit(event) && !flow->path.state.new_stack &&
 			   !returns_to_caller(flow, function)) {

@@ -50,9 +50,25 @@ static bool make_signal_rule(const struct st_flow *flow, struct st_rule *rule)
 	return false;
 }
 
+/* Every query asks, and this is far quicker than to run the instructions. */
+static bool has_system_call(struct st_decoder *decoder, u32 addr, unsigned int insns)
+{
+	struct st_user_insn insn;
+
+	decoder->it_state = 0;
+	for (; insns--; addr += insn.size) {
+		st_decode(decoder, addr, &insn);
+		if (insn.op == ST_DO_SYSCALL)
+			return true;
+	}
+	return false;
+}
+
 static bool returns_from_signal(struct st_flow *flow, u32 addr, unsigned int insns,
 				struct st_rule *rule)
 {
+	if (!has_system_call(&flow->decoder, addr, insns))
+		return false;
 	st_flow_start(flow, addr, insns);
 	while (st_flow_next(flow) == ST_FLOW_INSN && flow->insn.op != ST_DO_CALL &&
 	       flow->insn.op != ST_DO_BRANCH)

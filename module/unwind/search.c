@@ -89,6 +89,34 @@ static bool reads_unsaved_lr(const struct st_abi *abi, const struct st_sequel *s
 				first->imm == rule->offset[ST_COL_PC]);
 }
 
+/* Where the caller is, in the flow's terms, if @rule holds for its state. */
+static void follow_rule(const struct st_flow *flow, const struct st_rule *rule,
+			struct st_caller_regs *caller)
+{
+	unsigned int column;
+
+	for (column = 0; column < ST_COLUMNS; column++)
+		caller->column[column] = st_rule_value(flow->abi, &flow->path.state, rule, column);
+}
+
+/*
+ * An instruction whose rule is known is as good as a way out, if the query shares its frame.
+ * A path that has saved LR on the way may have jumped to a function that never returns.
+ */
+static bool meets_known_frame(struct st_learner *learner, struct st_sequel *sequel)
+{
+	const struct st_flow *flow = &learner->flow;
+	const struct st_rule *known = st_flow_known_frame(flow);
+
+	if (!known || flow->path.state.dynamic)
+		return false;
+	follow_rule(flow, known, &sequel->function.caller);
+	sequel->function.dynamic = false;
+	return st_make_user_rule(&sequel->function, &learner->at_query.state,
+				 learner->query.interrupted, &sequel->rule) &&
+	       sequel->rule.reg == flow->abi->sp && sequel->rule.where[ST_COL_PC] == ST_ON_STACK;
+}
+
 void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 {
 	struct st_state *state = &learner->at_query.state;
@@ -109,6 +137,10 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 			first = flow->insn;
 		sequel->switches |= event == ST_FLOW_SWITCH;
 		branched |= flow->insn.op == ST_DO_BRANCH;
+		if (st_flow_is_worth_lookup(flow, event) && meets_known_frame(learner, sequel)) {
+			sequel->certain = !flow->path.calls;
+			return;
+		}
 		if (!st_flow_is_exit(event))
 			continue;
 		sequel->leaves = true;
@@ -321,7 +353,6 @@ bool st_search_to_switch(struct st_learner *learner, const struct st_body *body,
 	struct st_flow *flow = &learner->flow;
 	enum st_flow_event event;
 	struct st_rule rule;
-	unsigned int column;
 
 	if (!st_make_user_rule(&body->function, &learner->at_switch.state, true, &rule))
 		return false;
@@ -335,9 +366,7 @@ bool st_search_to_switch(struct st_learner *learner, const struct st_body *body,
 	    !follows_use_of_frame(flow, learner->query.addr))
 		return false;
 
-	for (column = 0; column < ST_COLUMNS; column++)
-		sequel->function.caller.column[column] =
-			st_rule_value(flow->abi, &flow->path.state, &rule, column);
+	follow_rule(flow, &rule, &sequel->function.caller);
 	if (loses_lr_in_case(flow))
 		return false;
 	return st_make_user_rule(&sequel->function, &learner->at_query.state, interrupted,

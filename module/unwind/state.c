@@ -47,6 +47,7 @@ union st_value st_value_home(union st_value value)
 
 void st_state_init(struct st_state *state, const struct st_abi *abi)
 {
+	u64 value = st_initial(0).bits, step = st_initial(1).bits - value;
 	unsigned int reg;
 
 	state->written = 0;
@@ -58,8 +59,8 @@ void st_state_init(struct st_state *state, const struct st_abi *abi)
 	state->dynamic = false;
 	state->new_stack = false;
 	state->limits = 0;
-	for (reg = 0; reg < abi->nr_regs; reg++)
-		state->regs[reg] = st_initial(reg);
+	for (reg = 0; reg < abi->nr_regs; reg++, value += step)
+		state->regs[reg].bits = value;
 	state->regs[abi->pc] = of_kind(ST_VAL_UNKNOWN);
 }
 
@@ -176,7 +177,7 @@ static void drop_slots_below(struct st_state *state, union st_value limit)
 	state->nr_slots = kept;
 }
 
-static void set_sp(struct st_state *state, const struct st_abi *abi, union st_value value,
+static noinline void set_sp(struct st_state *state, const struct st_abi *abi, union st_value value,
 		   bool by_constant)
 {
 	union st_value old = state->regs[abi->sp];
@@ -197,8 +198,8 @@ static void set_sp(struct st_state *state, const struct st_abi *abi, union st_va
 	}
 }
 
-static void set_reg(struct st_state *state, const struct st_abi *abi, unsigned int reg,
-		    union st_value value, bool by_constant)
+static inline void set_reg(struct st_state *state, const struct st_abi *abi, unsigned int reg,
+			   union st_value value, bool by_constant)
 {
 	if (reg == ST_NO_REG)
 		return;
@@ -211,8 +212,13 @@ static void set_reg(struct st_state *state, const struct st_abi *abi, unsigned i
 
 void st_state_clobber(struct st_state *state, const struct st_abi *abi, u64 regs)
 {
+	state->written |= regs;
+	if (regs >> abi->sp & 1) {
+		set_sp(state, abi, of_kind(ST_VAL_UNKNOWN), false);
+		regs &= ~(1ULL << abi->sp);
+	}
 	for (; regs; regs &= regs - 1)
-		set_reg(state, abi, __ffs64(regs), of_kind(ST_VAL_UNKNOWN), false);
+		state->regs[__ffs64(regs)].bits = 0;
 }
 
 void st_state_return(struct st_state *state, const struct st_abi *abi)
@@ -224,8 +230,8 @@ void st_state_return(struct st_state *state, const struct st_abi *abi)
 }
 
 /* @insn's @rn, plus @amount, plus its @rm if @indexed. */
-static union st_value sum(const struct st_state *state, const struct st_user_insn *insn,
-			  s32 amount, bool indexed)
+static inline union st_value sum(const struct st_state *state, const struct st_user_insn *insn,
+				 s32 amount, bool indexed)
 {
 	union st_value value = constant(amount), index;
 
@@ -256,8 +262,8 @@ static void write_back(struct st_state *state, const struct st_abi *abi,
 			sum(state, insn, insn->writeback, insn->writes_back_rm), true);
 }
 
-static void load_regs(struct st_state *state, const struct st_abi *abi,
-		      const struct st_user_insn *insn)
+static noinline void load_regs(struct st_state *state, const struct st_abi *abi,
+			       const struct st_user_insn *insn)
 {
 	union st_value address = sum(state, insn, insn->imm, !insn->writes_back_rm);
 	union st_value values[ARRAY_SIZE(insn->regs)];
@@ -278,8 +284,8 @@ static bool is_another_prologue(const struct st_state *state, const struct st_ab
 	return state->regs[st_starts_back_chain(abi, insn) ? abi->lr : reg].kind == ST_VAL_LINK;
 }
 
-static bool store_regs(struct st_state *state, const struct st_abi *abi,
-		       const struct st_user_insn *insn)
+static noinline bool store_regs(struct st_state *state, const struct st_abi *abi,
+				const struct st_user_insn *insn)
 {
 	union st_value address = sum(state, insn, insn->imm, true);
 	union st_value old_base = state->regs[insn->rn];
@@ -344,6 +350,7 @@ bool st_state_execute(struct st_state *state, const struct st_abi *abi,
 	case ST_DO_STOP:
 		return false;
 	}
-	st_state_clobber(state, abi, insn->clobbers);
+	if (insn->clobbers)
+		st_state_clobber(state, abi, insn->clobbers);
 	return possible;
 }

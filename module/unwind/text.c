@@ -13,14 +13,18 @@ void st_decoder_init(struct st_decoder *decoder, struct st_text *text)
 {
 	decoder->text = text;
 	decoder->big_endian = text->big_endian;
-	memset(decoder->tags, 0, sizeof(decoder->tags));
+	if (!text->file || text->file != decoder->file)
+		memset(decoder->tags, 0, sizeof(decoder->tags));
+	decoder->file = text->file;
 }
 
 void st_load_block(struct st_decoder *decoder, unsigned int nr, u32 start)
 {
 	decoder->unread[nr] = !decoder->text->read(decoder->text, start, decoder->blocks[nr]);
-	if (decoder->unread[nr])
+	if (decoder->unread[nr]) {
 		memset(decoder->blocks[nr], 0, ST_TEXT_BLOCK);
+		decoder->file = 0;
+	}
 	decoder->tags[nr] = start + 1;
 }
 
@@ -34,13 +38,15 @@ bool st_decoder_seek(struct st_decoder *decoder, u32 addr)
 
 void st_decode(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn)
 {
-	*insn = (struct st_user_insn){
+	static const struct st_user_insn blank = {
 		.cond = ST_COND_ALWAYS,
 		.size = 4,
 		.rd = ST_NO_REG,
 		.rn = ST_NO_REG,
 		.rm = ST_NO_REG,
 	};
+
+	*insn = blank;
 	decoder->text->abi->isa->decode(decoder, addr, insn);
 }
 

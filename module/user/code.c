@@ -92,6 +92,15 @@ static void keep_range(struct st_text *text, u32 start, u32 end, const struct st
 		st_rules_add(&site, end - start, rule);
 }
 
+static const struct st_rule *find_kept(struct st_text *text, u32 addr)
+{
+	const struct st_site site = {
+		.file = text->file, .offset = addr - BIAS, .interrupted = true
+	};
+
+	return st_rules_find(&site);
+}
+
 /* The snapshot pins nothing, so the file comes from the process, which may have moved on. */
 static int open_file(struct code *code)
 {
@@ -141,6 +150,7 @@ int st_code_learn(struct mm_struct *mm, const struct st_mapping *mapping,
 		.text.big_endian = ST_USER_CODE_BIG_ENDIAN,
 		.text.read = read_block,
 		.text.found = site->file && site->interrupted ? keep_range : NULL,
+		.text.known = site->file ? find_kept : NULL,
 		.elf.read = read_elf,
 		.mm = mm,
 		.mapping = mapping,

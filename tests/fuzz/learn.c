@@ -41,6 +41,7 @@ static struct {
 static const struct st_isa *real_isa;
 static unsigned int decoded;
 static bool reported;
+static struct st_rule last_found;
 static struct st_text text;
 
 static bool read_block(struct st_text *unused, u32 addr, u8 block[ST_TEXT_BLOCK])
@@ -129,6 +130,13 @@ static void check_range(struct st_text *unused, u32 start, u32 end, const struct
 	assert(start < end && start % 2 == 0 && end % 2 == 0);
 	check_rule(rule, true);
 	reported = true;
+	last_found = *rule;
+}
+
+/* Any rule may have been kept for any address. */
+static const struct st_rule *give_last_found(struct st_text *unused, u32 addr)
+{
+	return addr / 4 % 4 ? NULL : &last_found;
 }
 
 static u32 take_code_address(void)
@@ -193,7 +201,7 @@ static void learn(const struct st_unwind *at, struct st_rule *rule)
 	check_rule(rule, at->regs);
 }
 
-/* Rules are shared between processes, so none may depend on what was learnt before it. */
+/* Rules are shared between processes, so earlier queries may count only by their rules. */
 static void learn_again(const struct st_unwind *at, const struct st_rule *first)
 {
 	struct st_rule rule;
@@ -249,7 +257,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		.entry = take_code_address(),
 		.read = read_block,
 		.found = check_range,
+		.known = flags & ASK_TWICE ? NULL : give_last_found,
 	};
+	last_found = (struct st_rule){};
 
 	for (reg = 0; reg < abi->nr_regs; reg++)
 		regs[reg] = STACK + 16 * reg;

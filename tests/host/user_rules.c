@@ -5,7 +5,7 @@
  *	user_rules PROGRAM DEBUG_FILE return|interrupted STRIDE
  *
  * It prints a line for each address where the two differ or there is no rule, and then the
- * counts.  An interrupted PC's rule may come from an earlier one's ranges, as on a board.
+ * counts.  As on a board, the addresses come in no order, and what is learnt for one serves others.
  */
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -32,6 +32,13 @@ static Dwarf_CFI *tables[2];
 static struct st_rule *known;	/* for each halfword */
 static char *kinds;		/* likewise, by ARM's mapping symbols: a, t or d */
 
+/* The instructions to ask about. */
+static struct site {
+	u32 addr;
+	u32 size;
+} *sites;
+static size_t nr_sites;
+
 static bool read_block(struct st_text *unused, u32 addr, u8 block[ST_TEXT_BLOCK])
 {
 	if (addr >= size)
@@ -46,6 +53,11 @@ static void keep_range(struct st_text *unused, u32 start, u32 end, const struct 
 	for (; start < end && start < size; start += 2)
 		if (!known[start / 2].kind)
 			known[start / 2] = *rule;
+}
+
+static const struct st_rule *find_rule(struct st_text *unused, u32 addr)
+{
+	return addr < size && known[addr / 2].kind ? &known[addr / 2] : NULL;
 }
 
 static Elf *open_elf(const char *path)
@@ -83,8 +95,10 @@ static void load_program(Elf *elf)
 	is_go = memmem(bytes, size, ".gopclntab", sizeof(".gopclntab"));
 	text.read = read_block;
 	text.found = keep_range;
+	text.known = find_rule;
 	known = calloc(size / 2 + 1, sizeof(*known));
 	kinds = calloc(size / 2 + 1, 1);
+	sites = calloc(size / 2 + 1, sizeof(*sites));
 }
 
 static bool is_in_code(Elf *elf, const GElf_Sym *symbol)
@@ -252,9 +266,10 @@ static bool takes_stale_lr(u32 addr, const struct st_rule *rule, Dwarf_Frame *fr
 	       rule->offset[ST_COL_PC] == text.abi->lr && ra != 1 && ra != 2 && follows_call(addr);
 }
 
-static enum outcome check(u32 addr, const struct st_user_insn *insn, bool interrupted)
+static enum outcome check(const struct site *site, bool interrupted)
 {
 	static struct st_learner *learner;
+	u32 addr = site->addr;
 	Dwarf_Frame *frame = find_frame(addr & ~ST_THUMB);
 	struct st_rule rule = known[addr / 2];
 	enum outcome outcome;
@@ -262,10 +277,10 @@ static enum outcome check(u32 addr, const struct st_user_insn *insn, bool interr
 	if (!frame)
 		return OUTCOMES;
 	learner = learner ?: calloc(1, st_learner_size);
-	if (!interrupted)
-		st_learn_return(learner, &text, addr + insn->size, &rule);
-	else if (!rule.kind)
+	if (!rule.kind && (interrupted || random() % 4 == 0))
 		st_learn_interrupted(learner, &text, addr, 0, &rule);
+	if (!interrupted)
+		st_learn_return(learner, &text, addr + site->size, &rule);
 	outcome = compare(&rule, frame, interrupted);
 	if (outcome == WRONG && interrupted && is_in_epilogue(addr))
 		outcome = UNLIKE;
@@ -314,27 +329,21 @@ static bool follows_exit(u32 addr, const struct st_user_insn *insn)
 	return false;
 }
 
-int main(int argc, char **argv)
+static void add_site(u32 addr, u32 insn_size)
 {
-	unsigned long counts[OUTCOMES + 1] = {}, seen = 0;
-	bool interrupted, runs = true;
+	size_t place = random() % ++nr_sites;
+
+	sites[nr_sites - 1] = sites[place];
+	sites[place] = (struct site){ addr, insn_size };
+}
+
+static void find_sites(bool interrupted, unsigned int stride)
+{
 	static struct st_decoder decoder;
 	struct st_user_insn insn;
-	Elf *program, *debug;
-	Dwarf *dwarf;
+	unsigned long seen = 0;
+	bool runs = true;
 	u32 addr;
-
-	if (argc != 5)
-		return 2;
-	interrupted = !strcmp(argv[3], "interrupted");
-	elf_version(EV_CURRENT);
-	program = open_elf(argv[1]);
-	debug = open_elf(argv[2]);
-	load_program(program);
-	load_mapping_symbols(debug);
-	tables[0] = dwarf_getcfi_elf(program);
-	dwarf = dwarf_begin_elf(debug, DWARF_C_READ, NULL);
-	tables[1] = dwarf_getcfi(dwarf);
 
 	st_decoder_init(&decoder, &text);
 	for (addr = code.p_offset; addr < code.p_offset + code.p_filesz; addr += insn.size) {
@@ -349,12 +358,37 @@ int main(int argc, char **argv)
 			continue;
 		if (interrupted ? runs && !insn.is_nop && insn.op != ST_DO_STOP :
 				  insn.op == ST_DO_CALL)
-			if (seen++ % atoi(argv[4]) == 0)
-				counts[check(addr | thumb, &insn, interrupted)]++;
+			if (seen++ % stride == 0)
+				add_site(addr | thumb, insn.size);
 		runs = falls_through(&insn) && (runs || !insn.is_nop);
 	}
-	for (addr = 0; addr < OUTCOMES; addr++)
-		printf("%s=%lu%c", outcome_names[addr], counts[addr], addr == WRONG ? '\n' : ' ');
+}
+
+int main(int argc, char **argv)
+{
+	unsigned long counts[OUTCOMES + 1] = {};
+	Elf *program, *debug;
+	bool interrupted;
+	Dwarf *dwarf;
+	size_t i;
+
+	if (argc != 5)
+		return 2;
+	interrupted = !strcmp(argv[3], "interrupted");
+	elf_version(EV_CURRENT);
+	program = open_elf(argv[1]);
+	debug = open_elf(argv[2]);
+	load_program(program);
+	load_mapping_symbols(debug);
+	tables[0] = dwarf_getcfi_elf(program);
+	dwarf = dwarf_begin_elf(debug, DWARF_C_READ, NULL);
+	tables[1] = dwarf_getcfi(dwarf);
+
+	find_sites(interrupted, atoi(argv[4]));
+	for (i = 0; i < nr_sites; i++)
+		counts[check(&sites[i], interrupted)]++;
+	for (i = 0; i < OUTCOMES; i++)
+		printf("%s=%lu%c", outcome_names[i], counts[i], i == WRONG ? '\n' : ' ');
 	dwarf_cfi_end(tables[0]);
 	dwarf_end(dwarf);
 	elf_end(debug);

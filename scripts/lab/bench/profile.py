@@ -83,7 +83,9 @@ def print_work(target: Target, names: Sequence[str], settings: Sequence[str],
     with tempfile.TemporaryDirectory(prefix="stacktap-") as scratch:
         plugin, counts = Path(scratch, "blocks.so"), Path(scratch, "counts")
         host.run("gcc", "-O2", "-shared", "-fPIC", "-o", plugin, host.LAB / "bench/blocks.c")
-        with table.booted(target, "-plugin", f"{plugin},counts={counts}") as bench:
+        # An idle guest would otherwise rush through its ticks while the counts are read.
+        with table.booted(target, "-plugin", f"{plugin},counts={counts}",
+                          "-icount", "sleep=on") as bench:
             runner = real.Real(bench)
             # Each load may put the module elsewhere, so the benchmark's recorder is taken apart.
             loaded = real.stacktap(" ".join(f"-s {setting}" for setting in settings))
