@@ -68,6 +68,7 @@ ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
 # Every sample runs these.  They set all that they read, and no input indexes their arrays.
 hot := module/core/sampler module/core/sample_user module/user/walk module/unwind/step
+hot += $(addprefix module/,core/merge core/reader core/stack format/perf/format format/perf/tasks)
 hot += $(addprefix arch/$(SRCARCH)/,kernel walk user kernel/kernel kernel/walk user/user)
 lean := -fno-stack-protector $(call cc-option,-ftrivial-auto-var-init=uninitialized)
 $(foreach name,$(hot),$(eval CFLAGS_$(name).o += $(lean)))

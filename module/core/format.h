@@ -13,7 +13,7 @@ struct st_stream {
 	struct st_entry entry;
 	struct st_stack kernel;	/* these two are @entry's, if it is a sample */
 	struct st_user_stack user;
-	bool repeat;		/* they, and the task, are those of the entry before */
+	bool repeat;		/* @kernel is that of the sample before */
 };
 
 /* Each operation adds to the stream's buffer.  It may sleep, under the instance's lock. */

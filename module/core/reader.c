@@ -28,7 +28,13 @@ struct st_reader {
 	size_t last_start;		/* where the buffer's last entry begins */
 
 	struct st_symbols symbols;
-	struct st_sample *named;	/* the stream's stacks are this one's, if it has an event */
+	struct walk {			/* the one that the stream's kernel stack was named from */
+		bool valid;
+		u16 count;
+		u16 end;
+		u16 depth;
+		unsigned long frames[ST_MAX_DEPTH + ST_SPARE_FRAMES];
+	} named;
 	struct st_cursor cursors[];
 };
 
@@ -72,22 +78,35 @@ static void arm_wake_up(const struct st_reader *reader)
 		st_wake_arm(instance, st_sampling(&instance->settings) ? WAKE_INTERVAL : 0);
 }
 
-/* Hits come in bursts from one place, and a burst's stacks are named once. */
+/* Take @sample's walk of the kernel.  Returns whether @walk had it already. */
+static bool is_repeat(struct walk *walk, const struct st_sample *sample)
+{
+	bool same = walk->valid && walk->count == sample->kernel_frames &&
+		    walk->end == sample->kernel_end && walk->depth == sample->spec.depth;
+	unsigned int i;
+
+	for (i = 0; same && i < walk->count; i++)
+		same = walk->frames[i] == sample->frames[i];
+	if (same)
+		return true;
+	walk->valid = true;
+	walk->count = sample->kernel_frames;
+	walk->end = sample->kernel_end;
+	walk->depth = sample->spec.depth;
+	memcpy(walk->frames, sample->frames, walk->count * sizeof(*walk->frames));
+	return false;
+}
+
+/* Hits come in bursts from one place in the kernel, which is named once. */
 static int name_stacks(struct st_reader *reader, const struct st_sample *sample)
 {
-	const unsigned long *end = st_sample_regs(sample);
 	struct st_stream *stream = &reader->stream;
-	struct st_sample *named = reader->named;
 
 	if (st_symbols_seek(&reader->symbols, sample->time, reader->format->forget_symbol, stream))
-		named->event = NULL;
-	stream->repeat = named->event && named->tid == sample->tid && named->pid == sample->pid &&
-			 st_samples_equal(sample, end, named);
-	if (stream->repeat)
-		return 0;
-	memcpy(named, sample, (const void *)end - (const void *)sample);
+		reader->named.valid = false;
 	st_user_stack_resolve(&stream->user, sample);
-	return st_stack_resolve(&stream->kernel, &reader->symbols, sample);
+	stream->repeat = is_repeat(&reader->named, sample);
+	return stream->repeat ? 0 : st_stack_resolve(&stream->kernel, &reader->symbols, sample);
 }
 
 /*
@@ -151,8 +170,8 @@ static int fill(struct st_reader *reader, size_t wanted, bool eager)
 				 "the samples have changed meanwhile; read them again");
 	buf->len = 0;
 	reader->sent = 0;
-	/* The stacks of the last call refer to samples that may have been freed since. */
-	reader->named->event = NULL;
+	/* The last call may have failed after it took the walk. */
+	reader->named.valid = false;
 	while (!err && buf->len < wanted && peek(reader, &reader->stream.entry, eager && !buf->len))
 		err = format_entry(reader);
 	if (buf->len)
@@ -240,7 +259,6 @@ __poll_t st_reader_poll(struct st_reader *reader, struct file *file, poll_table 
 static void free_reader(struct st_reader *reader)
 {
 	st_symbols_clear(&reader->symbols);
-	kvfree(reader->named);
 	kvfree(reader->stream.state);
 	kvfree(reader->stream.buf.data);
 	kvfree(reader);
@@ -268,11 +286,10 @@ struct st_reader *st_reader_create(struct st_instance *instance, const struct st
 	reader->format = format;
 	reader->consumes = consumes;
 	mutex_init(&reader->read_lock);
-	reader->named = kvzalloc(st_sample_size(2 * ST_MAX_DEPTH + ST_SPARE_FRAMES, 0), GFP_KERNEL);
 	reader->stream.state = kvzalloc(format->state_size, GFP_KERNEL);
 	if (reader->stream.state && format->begin)
 		format->begin(&reader->stream);
-	if (!reader->named || !reader->stream.state || reader->stream.buf.failed) {
+	if (!reader->stream.state || reader->stream.buf.failed) {
 		free_reader(reader);
 		return ERR_PTR(-ENOMEM);
 	}

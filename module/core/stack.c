@@ -99,49 +99,64 @@ int st_stack_resolve(struct st_stack *stack, struct st_symbols *symbols,
 	return 0;
 }
 
-/* Each caller was checked against the snapshot when it was found, so this only names them. */
-static void add_user_frames(struct st_user_stack *stack, const unsigned long *words,
-			    unsigned int count)
+void st_user_frame_resolve(struct st_user_frame *frame, const struct st_user_stack *stack,
+			   unsigned int nr)
 {
-	struct st_user_frame *frame = &stack->frames[stack->count];
-	const struct st_mapping *mapping = NULL;
-	struct st_range known = {};
+	unsigned long word = nr < stack->nr_inner ? stack->inner[nr] :
+						    stack->outer[nr - stack->nr_inner];
+	const struct st_mapping *mapping = frame->mapping;
+	unsigned long site = st_frame_site(word);
 
-	for (stack->count += count; count--; words++) {
-		unsigned long site = st_frame_site(*words);
+	if (stack->snapshot && !(mapping && st_range_holds(&mapping->range, site, 1)))
+		mapping = st_snapshot_find(stack->snapshot, site);
+	frame->mapping = mapping;
+	frame->offset = st_frame_address(word);
+	if (mapping)
+		frame->offset += mapping->offset - mapping->range.low;
+}
 
-		if (site - known.low >= known.high - known.low) {
-			mapping = stack->snapshot ? st_snapshot_find(stack->snapshot, site) : NULL;
-			known = mapping ? mapping->range : (struct st_range){};
-			stack->unnamed += !mapping;
-		}
-		*frame++ = (struct st_user_frame){ *words, mapping };
+/*
+ * A walk has found the mapping of each frame but its last.  Only one that was left to the worker
+ * may have done so in another snapshot.
+ */
+static noinline void count_unnamed(struct st_user_stack *stack, bool deferred)
+{
+	struct st_user_frame frame = {};
+	unsigned int nr;
+
+	for (nr = deferred || !stack->snapshot ? 0 : stack->count - 1; nr < stack->count; nr++) {
+		st_user_frame_resolve(&frame, stack, nr);
+		stack->unnamed += !frame.mapping;
 	}
 }
 
-static __always_inline void name_user_stack(struct st_user_stack *stack,
-					    const struct st_sample *sample,
-					    const struct st_handle *handle,
-					    const struct st_tail *tail)
+static __always_inline void gather(struct st_user_stack *stack, const struct st_sample *sample,
+				   const struct st_handle *handle, const struct st_tail *tail)
 {
 	stack->snapshot = handle ? st_handle_snapshot(handle) : NULL;
-	stack->count = 0;
+	stack->inner = st_sample_user_frames(sample);
+	stack->nr_inner = sample->user_frames;
+	stack->count = stack->nr_inner;
 	stack->unnamed = 0;
 	stack->end = sample->user_frames ? sample->user_end : ST_END_ROOT;
-	add_user_frames(stack, st_sample_user_frames(sample), sample->user_frames);
 	if (tail && (tail->frames || !tail->count)) {
-		add_user_frames(stack, tail->frames, tail->count);
+		stack->outer = tail->frames;
+		stack->count += tail->count;
 		stack->end = tail->end;
 	}
+	/* A root that a return address leads to is known by a rule of its file. */
+	if (!stack->snapshot || sample->user_end != ST_END_ROOT ||
+	    (stack->count && stack->inner[stack->count - 1] & ST_FRAME_EXACT))
+		count_unnamed(stack, sample->user_end == ST_END_UNFINISHED);
 }
 
 void st_user_stack_resolve(struct st_user_stack *stack, const struct st_sample *sample)
 {
-	name_user_stack(stack, sample, sample->handle, st_sample_tail(sample));
+	gather(stack, sample, sample->handle, st_sample_tail(sample));
 }
 
 void st_user_stack_peek(struct st_user_stack *stack, const struct st_sample *sample,
 			const struct st_handle *handle)
 {
-	name_user_stack(stack, sample, handle, NULL);
+	gather(stack, sample, handle, NULL);
 }

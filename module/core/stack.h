@@ -21,26 +21,25 @@ struct st_user_stack {
 	unsigned int count;
 	unsigned int unnamed;
 	enum st_end end;
-	struct st_user_frame {
-		unsigned long word;
-		const struct st_mapping *mapping;	/* NULL if the frame is unnamed */
-	} frames[ST_MAX_DEPTH];
+	unsigned int nr_inner;
+	const unsigned long *inner;		/* the frames that the probe found */
+	const unsigned long *outer;		/* and those that the worker found */
 };
 
-/* The frame's offset in its file, or else its address. */
-static inline u64 st_user_frame_offset(const struct st_user_frame *frame)
-{
-	const struct st_mapping *mapping = frame->mapping;
-	u64 addr = st_frame_address(frame->word);
+struct st_user_frame {
+	const struct st_mapping *mapping;	/* NULL if the frame is unnamed */
+	u64 offset;				/* in its file, or else its address */
+};
 
-	return mapping ? addr - mapping->range.low + mapping->offset : addr;
-}
+/* Name the @nr-th frame of @stack.  @frame is zeroes, or has another of its frames. */
+void st_user_frame_resolve(struct st_user_frame *frame, const struct st_user_stack *stack,
+			   unsigned int nr);
 
 /* Name the kernel's frames, from @symbols that answer for the sample's time.  Sleeps. */
 int st_stack_resolve(struct st_stack *stack, struct st_symbols *symbols,
 		     const struct st_sample *sample);
 
-/* Name the user's frames.  The result lasts as long as the sample.  Any context. */
+/* Gather the user's frames.  The result lasts as long as the sample.  Any context. */
 void st_user_stack_resolve(struct st_user_stack *stack, const struct st_sample *sample);
 
 /* The same without the frames that the worker owes.  @handle is the sample's, or NULL. */

@@ -38,7 +38,7 @@ static void add_user_frame(struct st_buf *buf, const struct st_user_frame *frame
 {
 	const struct st_mapping *mapping = frame->mapping;
 
-	st_buf_printf(buf, "\t%llx [unknown] (", st_user_frame_offset(frame));
+	st_buf_printf(buf, "\t%llx [unknown] (", frame->offset);
 	st_buf_add_string(buf, mapping ? mapping->file->path : "[unknown]");
 	st_buf_add(buf, ")\n", 2);
 }
@@ -54,6 +54,7 @@ static void add_sample(struct st_stream *stream)
 	const struct st_sample *sample = stream->entry.sample;
 	const char *comm = st_sample_comm(sample);
 	struct st_buf *buf = &stream->buf;
+	struct st_user_frame frame = {};
 	unsigned int i;
 
 	/* A line with no name would start with a space, and pass for a frame. */
@@ -66,8 +67,10 @@ static void add_sample(struct st_stream *stream)
 	for (i = 0; i < stream->kernel.count; i++)
 		add_kernel_frame(buf, &stream->kernel.frames[i]);
 	add_marker(buf, st_marker(stream->kernel.end));
-	for (i = 0; i < stream->user.count; i++)
-		add_user_frame(buf, &stream->user.frames[i]);
+	for (i = 0; i < stream->user.count; i++) {
+		st_user_frame_resolve(&frame, &stream->user, i);
+		add_user_frame(buf, &frame);
+	}
 	add_marker(buf, st_marker(stream->user.end));
 	st_buf_add(buf, "\n", 1);
 }

@@ -15,17 +15,22 @@
 #include "internal.h"
 
 #define VMAS_PER_HOLD	16
-#define FIRST_ROOM	16
+#define FIRST_ROOM	6
 
 /* A snapshot in the making.  Its mappings each hold a reference to their file. */
 struct st_draft {
 	unsigned long next;		/* the address to go on from */
 	unsigned long exec_vm;
 	unsigned int room;
-	struct st_snapshot *snapshot;
-	struct st_vma batch[VMAS_PER_HOLD];
-	struct st_file *scratch;
+	struct st_snapshot snapshot;
 };
+
+/* Neither of these is needed from one call to the next. */
+static struct st_vma batch[VMAS_PER_HOLD];
+static union {
+	struct st_file file;
+	char room[sizeof(struct st_file) + PATH_MAX];
+} scratch;
 
 /* The wrappers of mmap_lock.h have tracepoints, which may take a sleeping lock on PREEMPT_RT. */
 static bool trylock_vmas(struct mm_struct *mm)
@@ -43,16 +48,22 @@ static void unlock_vmas(struct mm_struct *mm)
 	preempt_enable();
 }
 
+static struct vm_area_struct *vma_at(struct mm_struct *mm, unsigned long addr)
+{
+	struct vm_area_struct *vma = find_vma(mm, addr);
+
+	return vma && vma->vm_start <= addr ? vma : NULL;
+}
+
 struct file *st_vma_get_file(struct mm_struct *mm, unsigned long addr)
 {
-	struct file *file = ERR_PTR(-ENOENT);
 	struct vm_area_struct *vma;
+	struct file *file;
 
 	if (!trylock_vmas(mm))
 		return ERR_PTR(-EAGAIN);
-	vma = find_vma(mm, addr);
-	if (vma && vma->vm_start <= addr && vma->vm_file)
-		file = get_file(vma->vm_file);
+	vma = vma_at(mm, addr);
+	file = vma && vma->vm_file ? get_file(vma->vm_file) : ERR_PTR(-ENOENT);
 	unlock_vmas(mm);
 	return file;
 }
@@ -64,8 +75,8 @@ int st_vma_check_unwritten(struct mm_struct *mm, unsigned long addr)
 
 	if (!trylock_vmas(mm))
 		return -EAGAIN;
-	vma = find_vma(mm, addr);
-	err = vma && vma->vm_start <= addr && !READ_ONCE(vma->anon_vma) ? 0 : -ESTALE;
+	vma = vma_at(mm, addr);
+	err = vma && !READ_ONCE(vma->anon_vma) ? 0 : -ESTALE;
 	unlock_vmas(mm);
 	return err;
 }
@@ -98,7 +109,7 @@ static int read_batch(struct st_draft *draft, struct mm_struct *mm)
 		return -EAGAIN;
 	st_for_each_vma(vmi, vma) {
 		if (vma->vm_flags & VM_EXEC)
-			draft->batch[count++] = read_vma(vma, draft->next);
+			batch[count++] = read_vma(vma, draft->next);
 		draft->next = vma->vm_end;
 		if (++seen == VMAS_PER_HOLD)
 			break;
@@ -109,21 +120,22 @@ static int read_batch(struct st_draft *draft, struct mm_struct *mm)
 	return count;
 }
 
-static bool make_room(struct st_draft *draft)
+/* This may move the draft. */
+static bool make_room(struct st_maps *maps)
 {
-	struct st_snapshot *old = draft->snapshot, *new;
-	unsigned int room = old ? 2 * draft->room : FIRST_ROOM;
+	struct st_draft *old = maps->draft, *new;
+	unsigned int room = old ? 2 * old->room : FIRST_ROOM;
 
-	if (old && old->count < draft->room)
+	if (old && old->snapshot.count < old->room)
 		return true;
-	new = kvzalloc(struct_size(new, mappings, room), ST_GFP);
+	new = kvzalloc(struct_size(new, snapshot.mappings, room), ST_GFP);
 	if (!new)
 		return false;
 	if (old)
-		memcpy(new, old, struct_size(old, mappings, old->count));
+		memcpy(new, old, struct_size(old, snapshot.mappings, old->room));
 	kvfree(old);
-	draft->snapshot = new;
-	draft->room = room;
+	new->room = room;
+	maps->draft = new;
 	return true;
 }
 
@@ -141,61 +153,49 @@ static bool was_placed_since(const struct st_maps *maps, const struct st_range *
 /* Snapshots are compared as bytes, so the fields are set one by one over zeroed padding. */
 static void add_mapping(struct st_maps *maps, const struct st_vma *vma)
 {
-	struct st_draft *draft = maps->draft;
 	const struct st_file *file = NULL;
+	struct st_snapshot *snapshot;
 	struct st_mapping *mapping;
 
 	if (!vma->gate && !(vma->flags & (VM_WRITE | VM_STACK)))
-		draft->exec_vm += (vma->range.high - vma->range.low) >> PAGE_SHIFT;
-	if (!was_placed_since(maps, &vma->range) && make_room(draft) &&
-	    !st_file_describe(draft->scratch, vma, maps->abi))
-		file = st_file_get(draft->scratch);
+		maps->draft->exec_vm += (vma->range.high - vma->range.low) >> PAGE_SHIFT;
+	if (!was_placed_since(maps, &vma->range) && make_room(maps) &&
+	    !st_file_describe(&scratch.file, vma, maps->abi))
+		file = st_file_get(&scratch.file);
 	if (vma->file)
 		fput(vma->file);
+	snapshot = &maps->draft->snapshot;
 	if (!file) {
-		draft->snapshot->partial = true;
+		snapshot->partial = true;
 		return;
 	}
-	mapping = &draft->snapshot->mappings[draft->snapshot->count++];
+	mapping = &snapshot->mappings[snapshot->count++];
 	mapping->range = vma->range;
 	mapping->offset = (u64)vma->pgoff << PAGE_SHIFT;
 	mapping->file = file;
 }
 
-static bool begin_draft(struct st_maps *maps)
-{
-	struct st_draft *draft = kzalloc(sizeof(*draft), ST_GFP);
-
-	maps->draft = draft;
-	if (!draft)
-		return false;
-	draft->scratch = kmalloc(sizeof(*draft->scratch) + PATH_MAX, ST_GFP);
-	return draft->scratch && make_room(draft);
-}
-
 int st_vmas_read(struct st_maps *maps)
 {
 	const struct st_vma gate = { .range = st_user_gate(), .name = "[vectors]", .gate = true };
-	struct st_draft *draft;
 	int count, i;
 
-	if (!maps->draft && !begin_draft(maps))
+	if (!maps->draft && !make_room(maps))
 		return -ENOMEM;
-	draft = maps->draft;
 	do {
-		count = read_batch(draft, maps->mm);
+		count = read_batch(maps->draft, maps->mm);
 		if (count < 0)
 			return count;
 		for (i = 0; i < count; i++)
-			add_mapping(maps, &draft->batch[i]);
+			add_mapping(maps, &batch[i]);
 		cond_resched();
-	} while (draft->next);
+	} while (maps->draft->next);
 
 	if (gate.range.high)
 		add_mapping(maps, &gate);
-	if (draft->exec_vm != maps->exec_vm)
-		draft->snapshot->partial = true;
-	maps->snapshot = st_snapshot_get(draft->snapshot);
+	if (maps->draft->exec_vm != maps->exec_vm)
+		maps->draft->snapshot.partial = true;
+	maps->snapshot = st_snapshot_get(&maps->draft->snapshot);
 	return maps->snapshot ? 0 : -ENOMEM;
 }
 
@@ -204,12 +204,8 @@ void st_vmas_discard(struct st_maps *maps)
 	struct st_draft *draft = maps->draft;
 	unsigned int i;
 
-	if (!draft)
-		return;
-	for (i = 0; draft->snapshot && i < draft->snapshot->count; i++)
-		st_file_put(draft->snapshot->mappings[i].file);
-	kvfree(draft->snapshot);
-	kfree(draft->scratch);
-	kfree(draft);
+	for (i = 0; draft && i < draft->snapshot.count; i++)
+		st_file_put(draft->snapshot.mappings[i].file);
+	kvfree(draft);
 	maps->draft = NULL;
 }

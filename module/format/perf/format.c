@@ -83,7 +83,8 @@ static void add_attribute(struct st_stream *stream, const char *name, enum st_pe
 	st_perf_end(stream, start);
 }
 
-static void describe(struct st_stream *stream, const char *name, enum st_perf_shape shape, u64 id)
+static noinline void describe(struct st_stream *stream, const char *name, enum st_perf_shape shape,
+			      u64 id)
 {
 	const struct st_sample *sample = stream->entry.sample;
 	struct st_perf *perf = stream->state;
@@ -113,7 +114,7 @@ static enum st_perf_shape introduce_event(struct st_stream *stream, const struct
 
 	if (sample->values_size)
 		index += ST_PERF_IDS / 2;
-	if (!__test_and_set_bit(index, perf->described))
+	if (perf->id != index + 1 && !__test_and_set_bit(index, perf->described))
 		describe(stream, sample->event->name, shape, index + 1);
 	perf->id = index + 1;
 	return shape;
@@ -123,37 +124,43 @@ static enum st_perf_shape introduce_event(struct st_stream *stream, const struct
  * perf would look a return address up as it is, and name the function after a call
  * that never returns.  So a user frame is sent as the address to look up.
  */
-static __le64 *add_user_frames(__le64 *next, const struct st_user_stack *stack)
+static __le64 *add_sites(__le64 *next, const unsigned long *words, unsigned int count)
 {
-	const struct st_user_frame *frame = stack->frames, *end = frame + stack->count;
+	while (count--)
+		*next++ = cpu_to_le64(st_frame_site(*words++));
+	return next;
+}
 
+static unsigned int user_length(const struct st_user_stack *stack)
+{
+	return !!stack->count + stack->count + (stack->end != ST_END_ROOT ? 2 : 0);
+}
+
+static void add_user_chain(__le64 *next, const struct st_user_stack *stack)
+{
 	if (stack->count)
 		*next++ = cpu_to_le64(PERF_CONTEXT_USER);
-	for (; frame != end; frame++)
-		*next++ = cpu_to_le64(st_frame_site(frame->word));
+	next = add_sites(next, stack->inner, stack->nr_inner);
+	next = add_sites(next, stack->outer, stack->count - stack->nr_inner);
 	if (stack->end != ST_END_ROOT) {
 		*next++ = cpu_to_le64(PERF_CONTEXT_KERNEL);
 		*next++ = cpu_to_le64(st_perf_marker(stack->end));
 	}
-	return next;
 }
 
-static bool in_kernel(const struct st_stream *stream)
+/* Its functions are named on the way. */
+static void build_kernel_chain(struct st_stream *stream)
 {
-	return stream->kernel.count || stream->kernel.end != ST_END_ROOT;
-}
+	const struct st_stack *stack = &stream->kernel;
+	struct st_perf *perf = stream->state;
+	__le64 *next = perf->kernel_chain;
 
-/* Returns the chain's length.  Its functions are named on the way. */
-static unsigned int build_chain(struct st_stream *stream, __le64 *chain)
-{
-	__le64 *next = chain;
-
-	if (in_kernel(stream))
+	if (stack->count || stack->end != ST_END_ROOT)
 		*next++ = cpu_to_le64(PERF_CONTEXT_KERNEL);
 	next = st_perf_add_kernel_frames(stream, next);
-	if (stream->kernel.end != ST_END_ROOT)
-		*next++ = cpu_to_le64(st_perf_marker(stream->kernel.end));
-	return add_user_frames(next, &stream->user) - chain;
+	if (stack->end != ST_END_ROOT)
+		*next++ = cpu_to_le64(st_perf_marker(stack->end));
+	perf->kernel_length = next - perf->kernel_chain;
 }
 
 /*
@@ -202,36 +209,40 @@ static void add_dump(struct st_stream *stream, const struct st_sample *sample, s
 	st_perf_add64(stream, size);
 }
 
-static void draft_task_and_stacks(struct st_stream *stream, struct st_perf_sample *draft)
-{
-	unsigned int length = build_chain(stream, draft->chain);
-
-	draft->ip = length > 1 ? draft->chain[1] : 0;
-	draft->pid = cpu_to_le32(stream->entry.sample->pid);
-	draft->tid = cpu_to_le32(stream->entry.sample->tid);
-	draft->length = cpu_to_le64(length);
-	st_perf_introduce_task(stream);
-}
-
-static void add_sample(struct st_stream *stream)
+/* All that every sample has. */
+static void add_head_and_chain(struct st_stream *stream)
 {
 	const struct st_sample *sample = stream->entry.sample;
-	enum st_perf_shape shape = introduce_event(stream, sample);
-	struct st_perf *perf = stream->state;
-	struct st_perf_sample *draft = &perf->draft;
-	size_t start;
+	const struct st_perf *perf = stream->state;
+	unsigned int length = perf->kernel_length + user_length(&stream->user);
+	u16 misc = perf->kernel_length ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	struct {
+		__le64 header, id, ip;
+		__le32 pid, tid;
+		__le64 time, cpu, weight, length, chain[];
+	} *to;
+	size_t size = sizeof(*to) + length * sizeof(u64);
 
-	if (!stream->repeat)
-		draft_task_and_stacks(stream, draft);
-	draft->id = cpu_to_le64(perf->id);
-	draft->time = cpu_to_le64(stream->entry.time);
-	draft->cpu = cpu_to_le64(stream->entry.cpu);
-	draft->weight = cpu_to_le64(sample->weight);
+	to = st_buf_extend(&stream->buf, size);
+	if (!to)
+		return;
+	to->header = st_perf_header(PERF_RECORD_SAMPLE, misc, size);
+	to->id = cpu_to_le64(perf->id);
+	to->pid = cpu_to_le32(sample->pid);
+	to->tid = cpu_to_le32(sample->tid);
+	to->time = cpu_to_le64(stream->entry.time);
+	to->cpu = cpu_to_le64(stream->entry.cpu);
+	to->weight = cpu_to_le64(sample->weight);
+	to->length = cpu_to_le64(length);
+	memcpy(to->chain, perf->kernel_chain, perf->kernel_length * sizeof(u64));
+	add_user_chain(to->chain + perf->kernel_length, &stream->user);
+	to->ip = length > 1 ? to->chain[1] : 0;
+}
 
-	start = st_perf_begin(stream, PERF_RECORD_SAMPLE,
-			      in_kernel(stream) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
-	st_buf_add(&stream->buf, draft,
-		   (void *)&draft->chain[le64_to_cpu(draft->length)] - (void *)draft);
+static noinline void add_rest(struct st_stream *stream, enum st_perf_shape shape, size_t start)
+{
+	const struct st_sample *sample = stream->entry.sample;
+
 	if (sample->values_size)
 		add_values(stream, sample);
 	if (shape >= ST_PERF_REGS)
@@ -239,7 +250,23 @@ static void add_sample(struct st_stream *stream)
 	if (shape >= ST_PERF_DUMP)
 		add_dump(stream, sample, start);
 	st_perf_end(stream, start);
+}
 
+static void add_sample(struct st_stream *stream)
+{
+	const struct st_sample *sample = stream->entry.sample;
+	enum st_perf_shape shape = introduce_event(stream, sample);
+	struct st_perf *perf = stream->state;
+	size_t start;
+
+	if (!stream->repeat)
+		build_kernel_chain(stream);
+	st_perf_introduce_task(stream);
+
+	start = stream->buf.len;
+	add_head_and_chain(stream);
+	if (sample->values_size || shape != ST_PERF_CHAIN)
+		add_rest(stream, shape, start);
 	if (++perf->samples % SAMPLES_IN_ROUND == 0)
 		st_perf_end(stream, st_perf_begin(stream, RECORD_FINISHED_ROUND, 0));
 }

@@ -47,7 +47,7 @@ size_t st_perf_begin(struct st_stream *stream, u32 type, u16 misc)
 {
 	size_t start = stream->buf.len;
 
-	st_perf_add64(stream, (u64)misc << 32 | type);
+	st_perf_add64(stream, le64_to_cpu(st_perf_header(type, misc, 0)));
 	return start;
 }
 
@@ -64,11 +64,17 @@ void st_perf_end_with_id(struct st_stream *stream, size_t start)
 {
 	const struct st_entry *entry = &stream->entry;
 	const struct st_perf *perf = stream->state;
+	struct {
+		__le32 pid, tid;
+		__le64 time, cpu, id;
+	} *to = st_buf_extend(&stream->buf, sizeof(*to));
 
-	st_perf_add32(stream, entry->sample ? entry->sample->pid : 0);
-	st_perf_add32(stream, entry->sample ? entry->sample->tid : 0);
-	st_perf_add64(stream, entry->time);
-	st_perf_add64(stream, entry->cpu);
-	st_perf_add64(stream, perf->id);
+	if (!to)
+		return;
+	to->pid = cpu_to_le32(entry->sample ? entry->sample->pid : 0);
+	to->tid = cpu_to_le32(entry->sample ? entry->sample->tid : 0);
+	to->time = cpu_to_le64(entry->time);
+	to->cpu = cpu_to_le64(entry->cpu);
+	to->id = cpu_to_le64(perf->id);
 	st_perf_end(stream, start);
 }

@@ -26,17 +26,8 @@ struct st_perf {
 	u64 id;			/* the latest attribute's, or 0 before the first */
 	unsigned int samples;
 	unsigned int vdsos;	/* how many have been sent */
-	struct st_perf_sample {
-		__le64 id;
-		__le64 ip;
-		__le32 pid;
-		__le32 tid;
-		__le64 time;
-		__le64 cpu;
-		__le64 weight;
-		__le64 length;
-		__le64 chain[2 * ST_MAX_DEPTH + 5];	/* with two markers and three contexts */
-	} draft;
+	unsigned int kernel_length;
+	__le64 kernel_chain[ST_MAX_DEPTH + 2];	/* the latest, with its context and its marker */
 
 	/* A task that has lost its place here is just introduced again. */
 	u64 generations;
@@ -48,9 +39,14 @@ struct st_perf {
 	struct st_perf_thread {
 		pid_t tid;
 		u64 generation;		/* of its process */
-		char comm[TASK_COMM_LEN];
+		unsigned long comm[TASK_COMM_LEN / sizeof(long)];
 	} threads[ST_PERF_TASKS];
 };
+
+static inline __le64 st_perf_header(u32 type, u16 misc, u16 size)
+{
+	return cpu_to_le64((u64)size << 48 | (u64)misc << 32 | type);
+}
 
 /* Start a record, and return where it starts. */
 size_t st_perf_begin(struct st_stream *stream, u32 type, u16 misc);

@@ -85,12 +85,13 @@ static void add_user_frame(struct st_count *count, const struct st_user_frame *f
 	known = &count->files[id % ARRAY_SIZE(count->files)];
 	if (known->serial != id || !known->label)
 		*known = (struct st_file_label){ id, file_label(count, frame->mapping->file) };
-	descend(count, known->label, st_user_frame_offset(frame));
+	descend(count, known->label, frame->offset);
 }
 
 static void add_stacks(struct st_count *count, const struct st_sample *sample)
 {
 	char comm[TASK_COMM_LEN + 1] = {};
+	struct st_user_frame frame = {};
 	unsigned int i;
 
 	memcpy(comm, sample->comm, TASK_COMM_LEN);
@@ -99,8 +100,10 @@ static void add_stacks(struct st_count *count, const struct st_sample *sample)
 	for (i = 0; st_buf_add_key(begin_label(count, ST_LABEL_TEXT), sample, i); i++)
 		descend(count, end_label(count), 0);
 	add_text(count, st_marker(count->user.end));
-	for (i = count->user.count; i--;)
-		add_user_frame(count, &count->user.frames[i]);
+	for (i = count->user.count; i--;) {
+		st_user_frame_resolve(&frame, &count->user, i);
+		add_user_frame(count, &frame);
+	}
 	add_text(count, st_marker(count->kernel.end));
 	for (i = count->kernel.count; i--;)
 		add_kernel_frame(count, count->kernel.frames[i].symbol);
