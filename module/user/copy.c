@@ -18,8 +18,9 @@
 #define MIN_WORDS	(SZ_512K / BYTES_PER_WORD)
 #define MAX_WORDS	((SZ_2M + SZ_512K) / BYTES_PER_WORD)
 
-/* Two of the greatest copies fill a word.  Of a longer stack, the two ends are copied. */
-#define MAX_STACK	ALIGN_DOWN(SZ_32K - sizeof(struct st_copy), 16)
+/* A copy fills a word only if that holds all of a stack.  Of a longer one it has the two ends. */
+#define MAX_WHOLE_STACK	ALIGN_DOWN(BYTES_PER_WORD - sizeof(struct st_copy), 16)
+#define MAX_STACK	ALIGN_DOWN(BYTES_PER_WORD / 2 - sizeof(struct st_copy), 16)
 #define OUTER_PART	(12 * SZ_1K)
 
 /* A thread pointer that lies further above SP says nothing about its stack. */
@@ -56,7 +57,7 @@ static struct st_copy *alloc_copy(size_t size)
 
 		/* Pairs with the release in st_copy_free().  The loser of a race moves on. */
 		if (!runs || atomic_cmpxchg(&pool.taken[word], taken,
-					    taken | (BIT(units) - 1) << __ffs(runs)) != taken)
+					    taken | GENMASK(units - 1, 0) << __ffs(runs)) != taken)
 			continue;
 		copy = pool.memory + word * BYTES_PER_WORD + __ffs(runs) * UNIT;
 		copy->size = units * UNIT;
@@ -69,7 +70,7 @@ void st_copy_free(struct st_copy *copy)
 {
 	size_t unit = ((void *)copy - pool.memory) / UNIT;
 
-	atomic_fetch_andnot_release((BIT(copy->size / UNIT) - 1) << unit % UNITS_PER_WORD,
+	atomic_fetch_andnot_release(GENMASK(copy->size / UNIT - 1, 0) << unit % UNITS_PER_WORD,
 				    &pool.taken[unit / UNITS_PER_WORD]);
 }
 
@@ -129,7 +130,8 @@ static bool choose_parts(struct st_user *user, const struct st_unwind *unwind, u
 		return range_size(inner) < MAX_STACK;
 	}
 	*inner = (struct st_range){ low, ALIGN_DOWN(top, sizeof(long)) };
-	if (range_size(inner) <= MAX_STACK)
+	if (range_size(inner) <= MAX_STACK ||
+	    (range_size(inner) <= MAX_WHOLE_STACK && !st_pool_is_low()))
 		return true;
 	inner->high = low + MAX_STACK - OUTER_PART;
 	*outer = outer_part(low, top);

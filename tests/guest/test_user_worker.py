@@ -47,6 +47,15 @@ def test_the_first_wait_of_a_process_is_whole(tap, programs):
     assert_chain(programs.names(sample), "doze", "main")
 
 
+def test_a_first_sample_is_whole_up_to_64_kb_of_stack(tap, programs):
+    loads = programs.add("loads")
+    entries, _ = tap.record(f"""
+        {insmod(events=SIGNAL, comm="halves")}; {loads} halves 72; {loads} halves 56""")
+    longer, shorter = map(programs.names, of_case(entries, "halves"))
+    assert longer[0] == "leaf" and longer[-1] == UNFINISHED
+    assert_chain(shorter, "leaf", "inner_half", "halves", "main")
+
+
 def test_a_child_of_fork_has_the_frames_in_pages_that_it_never_touched(tap, programs):
     entries, stats = tap.record(f"""
         {insmod(events=SIGNAL, comm="heir")}; {programs.add("loads")} heir 200""")
