@@ -64,6 +64,7 @@ struct st_decoder {
 	struct st_text *text;
 	bool big_endian;
 	u8 it_state;		/* Thumb's, for the next instruction */
+	u8 effort;		/* since the last pause */
 	u64 file;		/* for which @blocks outlast a query; or 0 */
 	bool unread[ST_CACHED_BLOCKS];
 	u32 tags[ST_CACHED_BLOCKS];	/* a block's address plus one; or 0 */

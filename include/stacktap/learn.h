@@ -25,7 +25,7 @@ struct st_text {
 	/*
 	 * Copy the aligned block at @addr, with zeroes past the end of the file.  A block
 	 * that fails is taken for no code.  So after a failure that may pass, the caller
-	 * keeps no rule, and can ask again.  This is also the place to reschedule.
+	 * keeps no rule, and can ask again.
 	 */
 	bool (*read)(struct st_text *text, u32 addr, u8 block[ST_TEXT_BLOCK]);
 
@@ -38,6 +38,9 @@ struct st_text {
 
 	/* Optional: the rule that has been kept for a PC interrupted at @addr; or NULL. */
 	const struct st_rule *(*known)(struct st_text *text, u32 addr);
+
+	/* Optional: a chance to reschedule, after every few thousand instructions of work. */
+	void (*pause)(void);
 };
 
 /* The memory that learning works in, of st_learner_size bytes.  It starts as zeroes. */

@@ -172,8 +172,11 @@ static int fill(struct st_reader *reader, size_t wanted, bool eager)
 	reader->sent = 0;
 	/* The last call may have failed after it took the walk. */
 	reader->named.valid = false;
-	while (!err && buf->len < wanted && peek(reader, &reader->stream.entry, eager && !buf->len))
+	while (!err && buf->len < wanted &&
+	       peek(reader, &reader->stream.entry, eager && !buf->len)) {
 		err = format_entry(reader);
+		cond_resched();
+	}
 	if (buf->len)
 		return 0;
 	if (err || !instance->settings.enable)

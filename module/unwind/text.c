@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reading a file's instructions through a small cache of its blocks. */
+#include <linux/kernel.h>
 #include <linux/string.h>
 #include "text.h"
 
@@ -9,9 +10,24 @@
 /* A shorter scan is not worth a place in the cache. */
 #define LONG_SCAN	1024
 
+/* An instruction takes about this many times longer to run than to classify. */
+#define RUN_EFFORT	16
+#define MAX_EFFORT	(12 * RUN_EFFORT)
+
+static __always_inline void spend(struct st_decoder *decoder, unsigned int effort)
+{
+	decoder->effort += effort;
+	if (likely(decoder->effort < MAX_EFFORT))
+		return;
+	decoder->effort = 0;
+	if (decoder->text->pause)
+		decoder->text->pause();
+}
+
 void st_decoder_init(struct st_decoder *decoder, struct st_text *text)
 {
 	decoder->text = text;
+	decoder->effort = 0;
 	decoder->big_endian = text->big_endian;
 	if (!text->file || text->file != decoder->file)
 		memset(decoder->tags, 0, sizeof(decoder->tags));
@@ -48,6 +64,7 @@ void st_decode(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn)
 
 	*insn = blank;
 	decoder->text->abi->isa->decode(decoder, addr, insn);
+	spend(decoder, RUN_EFFORT);
 }
 
 u32 st_decode_before(struct st_decoder *decoder, u32 addr, struct st_user_insn *insn)
@@ -138,6 +155,7 @@ u32 st_find_save(struct st_decoder *decoder, u32 addr, u32 limit)
 		}
 		if (decoder->unread[st_block_slot(addr)])
 			break;
+		spend(decoder, 1);
 	}
 	return 0;
 }

@@ -72,9 +72,13 @@ static bool read_code(struct code *code, u64 pos, void *to, size_t size)
 
 static bool read_block(struct st_text *text, u32 addr, u8 block[ST_TEXT_BLOCK])
 {
-	cond_resched();
 	return addr >= BIAS &&
 	       read_code(container_of(text, struct code, text), addr - BIAS, block, ST_TEXT_BLOCK);
+}
+
+static void reschedule(void)
+{
+	cond_resched();
 }
 
 static bool read_elf(struct st_elf *elf, u64 offset, void *to, size_t size)
@@ -90,6 +94,7 @@ static void keep_range(struct st_text *text, u32 start, u32 end, const struct st
 	site.offset = (start - BIAS) | (site.offset & ST_THUMB);
 	if (!code->err && start >= BIAS && start < end)
 		st_rules_add(&site, end - start, rule);
+	cond_resched();
 }
 
 static const struct st_rule *find_kept(struct st_text *text, u32 addr)
@@ -151,6 +156,7 @@ int st_code_learn(struct mm_struct *mm, const struct st_mapping *mapping,
 		.text.read = read_block,
 		.text.found = site->file && site->interrupted ? keep_range : NULL,
 		.text.known = site->file ? find_kept : NULL,
+		.text.pause = reschedule,
 		.elf.read = read_elf,
 		.mm = mm,
 		.mapping = mapping,

@@ -96,6 +96,17 @@ void st_budget_uncharge(size_t size)
 	budget.used -= size;
 }
 
+static void free_head(struct rcu_head *head)
+{
+	kvfree(head);
+}
+
+/* kvfree_rcu() frees hundreds at a time, which without preemption makes a real-time task late. */
+void st_free_rcu(struct rcu_head *head)
+{
+	call_rcu(head, free_head);
+}
+
 struct st_handle *st_handle_prepare(enum st_handle_type type)
 {
 	struct queue *queue = raw_cpu_ptr(&queues[type]);
@@ -247,7 +258,7 @@ static void free_handle(struct st_handle *handle)
 	empty(handle);
 	if (handle->type == ST_HANDLE_WALK)
 		st_handle_put(&st_to_walk(handle)->maps->handle);
-	kfree_rcu(handle, rcu);
+	st_free_rcu(&handle->rcu);
 }
 
 static bool can_evict_to(unsigned int eighths)

@@ -25,15 +25,15 @@ enum st_handle_type { ST_HANDLE_MAPS, ST_HANDLE_WALK, ST_HANDLE_TYPES };
 enum st_handle_state { ST_QUEUED, ST_STORED, ST_DONE, ST_DROPPED };
 
 struct st_handle {
+	union {
+		struct llist_node dead;
+		struct rcu_head rcu;
+	};
 	refcount_t refs;
 	atomic_t state;
 	enum st_handle_type type;
 	unsigned long since;		/* the jiffies at which it was queued */
 	struct list_head node;		/* in one of the worker's lists, or empty */
-	union {
-		struct llist_node dead;
-		struct rcu_head rcu;
-	};
 };
 
 #define ST_PLACEMENTS	4
@@ -110,6 +110,8 @@ void st_handles_stop(void);
 void *st_budget_alloc(size_t size);
 /* Give that much back to the budget.  The caller frees it, with kvfree() or its like. */
 void st_budget_uncharge(size_t size);
+/* As kvfree_rcu(), for memory that begins with @head.  Unloading needs an rcu_barrier(). */
+void st_free_rcu(struct rcu_head *head);
 
 /* mm.c */
 

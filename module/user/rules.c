@@ -31,8 +31,8 @@ struct span {
 };
 
 struct block {
-	struct hlist_node node;
 	struct rcu_head rcu;
+	struct hlist_node node;
 	u64 file;
 	u32 key;
 	u16 count;
@@ -124,7 +124,7 @@ static void account(long bytes)
 static void free_block(struct block *block)
 {
 	account(-ksize(block));
-	kfree_rcu(block, rcu);
+	st_free_rcu(&block->rcu);
 }
 
 /* Drop the blocks of the next bucket: @all, or those that have lain unused for a round. */

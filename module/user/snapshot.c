@@ -55,7 +55,7 @@ static void put(struct shared *shared)
 		return;
 	hash_del(&shared->node);
 	st_budget_uncharge(sizeof(*shared) + shared->size);
-	kvfree_rcu(shared, rcu);
+	st_free_rcu(&shared->rcu);
 }
 
 const struct st_file *st_file_get(const struct st_file *file)

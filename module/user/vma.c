@@ -186,8 +186,10 @@ int st_vmas_read(struct st_maps *maps)
 		count = read_batch(maps->draft, maps->mm);
 		if (count < 0)
 			return count;
-		for (i = 0; i < count; i++)
+		for (i = 0; i < count; i++) {
 			add_mapping(maps, &batch[i]);
+			cond_resched();
+		}
 		cond_resched();
 	} while (maps->draft->next);
 

@@ -360,4 +360,5 @@ void st_user_exit(void)
 	st_blocking_exit();
 	st_rules_exit();
 	st_vdso_exit();
+	rcu_barrier();
 }
