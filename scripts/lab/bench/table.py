@@ -11,14 +11,16 @@ from ..stock import StockKernel
 from ..targets import Target
 from . import real
 from .jobs import Bench, Row
+from .tenfold import tenfold
 
 TARGETS = "arm-6.12,arm64-6.12,ppc64le-6.12"
-MEMORY_MB = 1024
+# With pages of 64 KB, 2,000 processes take 3 GB.
+MEMORY_MB = {32: 1024, 64: 4096}
 
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     **{name: real.part(work) for name, work in real.WORKS.items()},
     **{part.__name__: part for part in (
-        real.lateness, Bench.against_peers, Bench.mixed, Bench.shell, Bench.turned_away,
+        real.lateness, tenfold, Bench.against_peers, Bench.mixed, Bench.shell, Bench.turned_away,
         Bench.scaled, Bench.worst_cases)}}
 
 
@@ -29,7 +31,7 @@ def booted(target: Target, *more: str) -> Iterator[Bench]:
     packages = ("linux-perf", "bpftrace") if target.bits == 64 else ("linux-perf",)
     disk = peers.disk(target.kernel.architecture, *packages, *real.PACKAGES)
     options = qemu.Options(icount=True, disk=disk, more=more)
-    with closing(Guest(build(target.with_memory(MEMORY_MB)), options)) as guest:
+    with closing(Guest(build(target.with_memory(MEMORY_MB[target.bits])), options)) as guest:
         yield Bench(guest, "bpftrace" in packages)
         guest.check_kernel()
 
