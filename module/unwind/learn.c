@@ -466,6 +466,10 @@ void st_learn_interrupted(struct st_learner *learner, struct st_text *text, u32 
 
 	st_search_sequel(learner, &sequel);
 	if (sequel.certain) {
+		/* If a switch's default cannot happen, its branch may lead to the next function. */
+		if (sequel.switches && sequel.rule.where[ST_COL_PC] == ST_IN_REGISTER &&
+		    try_prologues(learner, &sequel, rule) == DECIDED)
+			return;
 		accept_sequel(learner, &sequel, rule);
 		return;
 	}

@@ -189,6 +189,13 @@ static bool has_pushed(const struct st_flow *flow)
 	       st_same(regs[abi->lr], st_initial(abi->lr));
 }
 
+/* After a tail call, a frame is another function's. */
+static bool is_in_own_frame(const struct st_flow *flow)
+{
+	return !flow->path.state.popped && !flow->path.state.has_left &&
+	       (has_saved_lr(flow) || has_pushed(flow));
+}
+
 static bool has_whole_frame(const struct st_flow *flow, const struct st_function *function)
 {
 	struct st_rule rule;
@@ -249,8 +256,7 @@ void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 		if (event == ST_FLOW_INSN && !body->reached && st_is_at_query(learner)) {
 			body->reached = true;
 			learner->at_query = flow->path;
-		} else if (event == ST_FLOW_SWITCH && !body->switches &&
-			   !flow->path.state.popped && (has_saved_lr(flow) || has_pushed(flow))) {
+		} else if (event == ST_FLOW_SWITCH && !body->switches && is_in_own_frame(flow)) {
 			body->switches = true;
 			body->saves_in_cases = !has_saved_lr(flow);
 			body->has_frame |= body->saves_in_cases;

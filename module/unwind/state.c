@@ -56,6 +56,7 @@ void st_state_init(struct st_state *state, const struct st_abi *abi)
 	state->forgetful = false;
 	state->popped = false;
 	state->has_popped = false;
+	state->has_left = false;
 	state->dynamic = false;
 	state->new_stack = false;
 	state->limits = 0;
@@ -194,6 +195,7 @@ static noinline void set_sp(struct st_state *state, const struct st_abi *abi, un
 	state->regs[abi->sp] = value;
 	if (state->popped) {
 		state->has_popped = true;
+		state->has_left |= st_comparable(value, st_initial(abi->sp)) && value.offset >= 0;
 		drop_slots_below(state, st_value_add(value, -abi->red_zone));
 	}
 }

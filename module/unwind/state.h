@@ -45,6 +45,7 @@ struct st_state {
 	bool forgetful;		/* nothing is known of the stack but @slots */
 	bool popped;		/* the last change of SP was no push */
 	bool has_popped;	/* so was one since the last call */
+	bool has_left;		/* one has taken all that this path had pushed */
 	bool dynamic;		/* SP has been set by more than adding a constant */
 	bool new_stack;		/* SP is, or in a child of clone() may be, on another stack */
 	u8 limits;		/* stores of an address far below SP, outside the stack */

@@ -18,6 +18,8 @@
 #define MAX_RUN		32
 
 #define A32_MOV_LR_PC	0x01a0e00f
+#define T16_ADD_LR	0x4486
+#define T16_BX_LR	0x4770
 
 static u32 bits(u32 opcode, unsigned int high, unsigned int low)
 {
@@ -214,6 +216,10 @@ static void refine_t16(struct st_decoder *decoder, u32 opcode, u32 pc, struct st
 			jump(insn, ST_JUMP_SWITCH);
 		else
 			set_sum(insn, wide, wide, bits(opcode, 6, 3), false);
+		break;
+	case 0x47:			/* BX, for which a switch may have added to LR */
+		if (opcode == T16_BX_LR && (st_fetch16(decoder, pc - 6) & 0xff87) == T16_ADD_LR)
+			jump(insn, ST_JUMP_SWITCH);
 		break;
 	case 0x48 ... 0x4f:		/* LDR */
 		load_literal(decoder, insn, high, pc, BIT(23), 4 * (opcode & 0xff));
