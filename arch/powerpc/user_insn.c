@@ -331,6 +331,7 @@ static const struct st_isa isa = {
 	.decode = decode,
 	.classify = classify,
 	.prologue_reach = PROLOGUE_REACH,
+	.has_tracebacks = true,
 };
 
 #define POWERPC_ABI							\

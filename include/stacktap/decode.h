@@ -97,6 +97,8 @@ struct st_isa {
 	bool (*sync)(struct st_decoder *decoder, u32 addr);
 	/* How many instructions may stand between the first and the last of a prologue. */
 	u8 prologue_reach;
+	/* Whether a word of zeroes, which begins a traceback table, follows a function. */
+	bool has_tracebacks;
 };
 
 void st_load_block(struct st_decoder *decoder, unsigned int nr, u32 start);

@@ -91,8 +91,8 @@ static bool is_code(struct st_learner *learner, u32 save)
 }
 
 /*
- * An endless loop that follows a call and needs no frame may be a function of its own, if that
- * call never returns.  LR tells which, but on ARM a callee need not restore it.
+ * An endless loop or a switch that follows a call and needs no frame may be a function of its own,
+ * if that call never returns.  LR tells which, but on ARM a callee need not restore it.
  */
 static bool may_be_next_function(struct st_learner *learner, const struct st_body *body,
 				 const struct st_sequel *sequel)
@@ -102,9 +102,10 @@ static bool may_be_next_function(struct st_learner *learner, const struct st_bod
 	struct st_user_insn call;
 
 	if (!learner->query.interrupted || has_rule(sequel) || sequel->needs_frame ||
-	    sequel->switches || learner->at_query.state.regs[flow->abi->lr].kind != ST_VAL_LINK ||
-	    body->passes_lr)
+	    learner->at_query.state.regs[flow->abi->lr].kind != ST_VAL_LINK || body->passes_lr)
 		return false;
+	if (sequel->switches)
+		return !st_follows_use_of_frame(learner);
 	return body->returns || (st_follows_user_call(&flow->decoder, lr, &call) && !call.target);
 }
 
@@ -116,6 +117,7 @@ static enum verdict accept_body(struct st_learner *learner, struct st_body *body
 				struct st_sequel *sequel, struct st_rule *rule)
 {
 	const struct st_state *state = &learner->at_query.state;
+	enum st_column column;
 	struct st_rule found;
 
 	if (state->new_stack || st_has_set_limits(state)) {
@@ -141,6 +143,11 @@ static enum verdict accept_body(struct st_learner *learner, struct st_body *body
 	if (has_rule(sequel) &&
 	    (sequel->rule.reg != learner->flow.abi->sp || sequel->rule.indirect))
 		body->function.dynamic = true;
+	/* One of the two ways has passed a call that never returns. */
+	for (column = ST_COL_FP0; has_rule(sequel) && column < ST_COLUMNS; column++)
+		if (sequel->rule.where[column] == ST_SAME && found.where[column] == ST_ON_STACK &&
+		    !learner->query.interrupted)
+			body->function.caller.column[column] = (union st_value){};
 	return conclude(learner, &body->function, rule);
 }
 
@@ -196,6 +203,10 @@ static enum verdict try_prologue(struct st_learner *learner, u32 start, u32 save
 	struct st_body body;
 
 	st_search_body(learner, start, ST_MAX_NODES, &body);
+	/* With no way out, a function that needs no frame looks just like a case of this one. */
+	if (body.switches && !body.reached && !has_rule(sequel) &&
+	    st_function_ends(&learner->flow.decoder, start, learner->query.addr))
+		return ANOTHER;
 	/* PowerPC's shrink-wrapping saves LR only around the calls in the cases of a switch. */
 	if (body.saves_in_cases && !body.reached && !has_rule(sequel)) {
 		if (passed || sequel->leaves || !st_search_to_switch(learner, &body, sequel))

@@ -80,6 +80,9 @@ void st_search_body(struct st_learner *learner, u32 start, unsigned int limit,
 /* A bit for each column that @rule finds in the function at @start, once that has a frame. */
 unsigned int st_prologue_agrees(struct st_learner *learner, u32 start, const struct st_rule *rule);
 
+/* Whether the straight code before the query uses the stack, or a callee-saved register. */
+bool st_follows_use_of_frame(struct st_learner *learner);
+
 /* After st_search_body(): whether the query leads into that function as a case of its switch. */
 bool st_search_case(struct st_learner *learner);
 

@@ -295,17 +295,20 @@ unsigned int st_prologue_agrees(struct st_learner *learner, u32 start, const str
 	return best;
 }
 
-static bool follows_use_of_frame(struct st_flow *flow, u32 addr)
+/* A call is no such use, since it may never return. */
+bool st_follows_use_of_frame(struct st_learner *learner)
 {
+	struct st_flow *flow = &learner->flow;
+	u32 addr = learner->query.addr;
 	struct st_user_insn insn;
 	unsigned int i;
 
 	for (i = 0; i < DISPATCH_INSNS; i++) {
 		addr = st_decode_before(&flow->decoder, addr, &insn);
-		if (addr && needs_frame(flow->abi, &insn))
-			return !st_insn_writes(&insn, flow->abi->sp);
 		if (!addr || st_ends_block(flow->abi, &insn))
 			break;
+		if (needs_frame(flow->abi, &insn))
+			return !st_insn_writes(&insn, flow->abi->sp);
 	}
 	return false;
 }
@@ -316,6 +319,10 @@ bool st_search_case(struct st_learner *learner)
 	struct st_flow *flow = &learner->flow;
 	union st_value sp = learner->at_switch.state.regs[flow->abi->sp];
 	bool dispatches = false, framed = !learner->query.interrupted;
+	/* If LR has been restored for this switch, it may not have been for another. */
+	bool lr_varies = st_same(learner->at_switch.state.regs[flow->abi->lr],
+				 st_initial(flow->abi->lr)) &&
+			 learner->at_switch.state.written >> flow->abi->lr & 1;
 	unsigned int known = flow->nodes.count;
 	enum st_flow_event event;
 
@@ -329,9 +336,10 @@ bool st_search_case(struct st_learner *learner)
 			return !st_flow_sp_differs(flow, flow->node);
 		framed |= event == ST_FLOW_INSN && needs_frame(flow->abi, &flow->insn);
 		dispatches |= event == ST_FLOW_SWITCH &&
+			      (!lr_varies || flow->path.pc == learner->at_switch.pc) &&
 			      st_same(flow->path.state.regs[flow->abi->sp], sp);
 	}
-	return dispatches && (framed || follows_use_of_frame(flow, learner->query.addr));
+	return dispatches && (framed || st_follows_use_of_frame(learner));
 }
 
 /* Whether the rest of the search comes back from a call with the LR that it has left. */
@@ -369,7 +377,7 @@ bool st_search_to_switch(struct st_learner *learner, const struct st_body *body,
 	if (!event || !st_same(flow->path.state.regs[flow->abi->sp], st_initial(flow->abi->sp)))
 		return false;
 	if (flow->path.pc != learner->at_switch.pc && !sequel->needs_frame &&
-	    !follows_use_of_frame(flow, learner->query.addr))
+	    !st_follows_use_of_frame(learner))
 		return false;
 
 	follow_rule(flow, &rule, &sequel->function.caller);

@@ -160,6 +160,16 @@ u32 st_find_save(struct st_decoder *decoder, u32 addr, u32 limit)
 	return 0;
 }
 
+bool st_function_ends(struct st_decoder *decoder, u32 start, u32 addr)
+{
+	for (; decoder->text->abi->isa->has_tracebacks && addr > start; addr -= 4) {
+		if (!st_fetch32(decoder, addr))
+			return true;
+		spend(decoder, 1);
+	}
+	return false;
+}
+
 bool st_ends_block(const struct st_abi *abi, const struct st_user_insn *insn)
 {
 	if (insn->op == ST_DO_CALL || insn->op == ST_DO_STOP)

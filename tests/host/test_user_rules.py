@@ -97,33 +97,89 @@ def test_our_sources_by_clang_for_aarch64(check, tmp_path):
     check(compile_sources(tmp_path, command, f"{ARM64}-gcc"), 0.97, stride=0)
 
 
-def test_neon_whose_second_halves_look_like_loads_of_literals(make, tmp_path):
-    (tmp_path / "neon.s").write_text("""
-        .syntax unified; .thumb; .fpu neon; .cfi_sections .debug_frame
+@pytest.fixture
+def judge(make, tmp_path):
+    def judge(triplet, source, kind="interrupted"):
+        """Return the counts for the instructions that the source gives a table."""
+        thumb = ".syntax unified; .thumb; .fpu neon; .cfi_sections .debug_frame\n"
+        (tmp_path / "code.s").write_text(f"{thumb * (triplet == ARMHF)}{source}\n")
+        library = tmp_path / "code.so"
+        run(f"{triplet}-gcc", "-shared", "-nostdlib", "-o", library, tmp_path / "code.s")
+        return run(make("user_rules"), library, library, kind, "1").splitlines()[-1]
+
+    return judge
+
+
+def test_neon_whose_second_halves_look_like_loads_of_literals(judge):
+    assert judge(ARMHF, """
         .cfi_startproc; vpush {d8-d15}; .cfi_def_cfa_offset 64
         .rept 2000; vshr.u64 d26, d19, #41; .endr
-        vpop {d8-d15}; .cfi_def_cfa_offset 0; bx lr; .cfi_endproc\n""")
-    run(f"{ARMHF}-gcc", "-shared", "-nostdlib", "-o", tmp_path / "neon.so", tmp_path / "neon.s")
-    counts = run(make("user_rules"), *[tmp_path / "neon.so"] * 2, "interrupted", "1")
-    assert counts == "same=2003 root=0 unlike=0 none=0 wrong=0\n"
+        vpop {d8-d15}; .cfi_def_cfa_offset 0; bx lr; .cfi_endproc
+        """) == "same=2003 root=0 unlike=0 none=0 wrong=0"
 
 
-def test_the_target_of_longjmp_is_no_caller(make, tmp_path):
-    (tmp_path / "jump.s").write_text("""
-        .syntax unified; .thumb; .cfi_sections .debug_frame
+def test_the_target_of_longjmp_is_no_caller(judge):
+    assert judge(ARMHF, """
         .cfi_startproc; mov sp, r3; .cfi_endproc
-        mov lr, r4; ldmia ip!, {r4-r11}; bx lr\n""")
-    run(f"{ARMHF}-gcc", "-shared", "-nostdlib", "-o", tmp_path / "jump.so", tmp_path / "jump.s")
-    counts = run(make("user_rules"), *[tmp_path / "jump.so"] * 2, "interrupted", "1")
-    assert counts.endswith("same=0 root=0 unlike=0 none=1 wrong=0\n")
+        mov lr, r4; ldmia ip!, {r4-r11}; bx lr
+        """) == "same=0 root=0 unlike=0 none=1 wrong=0"
 
 
-def test_the_first_entry_of_the_plt_has_a_rule_before_it_pushes(make, tmp_path):
-    (tmp_path / "plt.s").write_text("""
+def test_the_first_entry_of_the_plt_has_a_rule_before_it_pushes(judge):
+    assert judge(ARM64, """
         stp x29, x30, [sp, #-16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], #16
         .cfi_startproc; ret; stp x16, x30, [sp, #-16]!
         .cfi_def_cfa_offset 16; .cfi_offset 30, -8
-        adrp x16, .; ldr x17, [x16]; add x16, x16, #0; br x17; .cfi_endproc\n""")
-    run(f"{ARM64}-gcc", "-shared", "-nostdlib", "-o", tmp_path / "plt.so", tmp_path / "plt.s")
-    counts = run(make("user_rules"), *[tmp_path / "plt.so"] * 2, "interrupted", "1")
-    assert counts == "same=5 root=0 unlike=0 none=0 wrong=0\n"
+        adrp x16, .; ldr x17, [x16]; add x16, x16, #0; br x17; .cfi_endproc
+        """) == "same=5 root=0 unlike=0 none=0 wrong=0"
+
+
+# In each, the one instruction with a table lies next to code that has another frame.
+NEIGHBOURS = {
+    "a switch with no frame after a call that never returns": (ARM64, """
+        stp x29, x30, [sp, #-16]!; mov x29, sp; blr x0
+        .cfi_startproc; add x1, x1, x2; .cfi_endproc; br x1"""),
+    "a switch in a function that is tail-called": (ARM64, """
+        stp x29, x30, [sp, #-32]!; cbz x0, 1f; blr x0; br x1
+        1: ldp x29, x30, [sp], #32; b 2f
+        mov x3, x4
+        .cfi_startproc; .cfi_def_cfa_offset 32; .cfi_offset 29, -32; .cfi_offset 30, -24
+        add x19, x19, #1; .cfi_endproc; br x2
+        2: stp x29, x30, [sp, #-64]!; cbz x0, 3f; br x1
+        3: ldp x29, x30, [sp], #64; ret"""),
+    "a default that cannot happen, at the end of its function": (ARM64, """
+        stp x29, x30, [sp, #-32]!; cbnz x0, 1f; blr x0; ldp x29, x30, [sp], #32; ret
+        1: cmp x0, #5
+        .cfi_startproc; .cfi_def_cfa_offset 32; .cfi_offset 29, -32; .cfi_offset 30, -24
+        b.hi 2f; .cfi_endproc; br x1
+        2: ret"""),
+    "a switch that jumps by LR": (ARMHF, """
+        push {r4, lr}; cbnz r0, 1f; pop {r4, pc}
+        1: add lr, r1
+        .cfi_startproc; .cfi_def_cfa_offset 8; .cfi_offset 14, -4; bx lr; .cfi_endproc"""),
+    "a switch with no frame after a traceback table": (PPC64LE, """
+        mflr 0; std 0, 16(1); stdu 1, -96(1); beq 1f; bctr
+        1: addi 1, 1, 96; ld 0, 16(1); mtlr 0; blr; .long 0, 0x1000000, 0x80
+        mr 3, 4
+        .cfi_startproc; addi 30, 30, 1; .cfi_endproc; bctr"""),
+    "a second switch, for which LR has not been restored": (PPC64LE, """
+        stdu 1, -96(1); mflr 0; std 0, 112(1); bctrl; ld 0, 112(1); mtlr 0; beq 1f; bctr
+        1: addi 1, 1, 96; blr
+        bctrl
+        .cfi_startproc; .cfi_def_cfa_offset 96; .cfi_offset 65, 16
+        addi 30, 30, 1; .cfi_endproc; bctr"""),
+}
+
+
+@pytest.mark.parametrize("name", NEIGHBOURS)
+def test_no_rule_is_taken_from_a_neighbour(judge, name):
+    assert judge(*NEIGHBOURS[name]) in ("same=1 root=0 unlike=0 none=0 wrong=0",
+                                        "same=0 root=0 unlike=0 none=1 wrong=0")
+
+
+def test_a_frame_pointer_that_only_a_call_of_no_return_saves_is_lost(judge):
+    assert judge(PPC64LE, """
+        mflr 0; std 0, 16(1); stdu 1, -96(1); std 31, 88(1); bctrl
+        .cfi_startproc; .cfi_def_cfa_offset 96; .cfi_offset 65, 16; bctrl; .cfi_endproc
+        addi 1, 1, 96; ld 0, 16(1); mtlr 0; blr
+        """, "return") == "same=0 root=0 unlike=1 none=0 wrong=0"
