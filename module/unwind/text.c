@@ -183,14 +183,17 @@ u32 st_find_prologue(struct st_decoder *decoder, u32 save)
 	const struct st_abi *abi = decoder->text->abi;
 	u32 start = save, addr = save;
 	struct st_user_insn insn;
-	unsigned int i;
+	unsigned int i, kind;
 
 	for (i = 0; i < abi->isa->prologue_reach; i++) {
 		addr = st_decode_before(decoder, addr, &insn);
 		if (!addr || st_ends_block(abi, &insn))
 			break;
-		if (abi->isa->classify(decoder, addr) & ST_COMES_FIRST)
+		kind = abi->isa->classify(decoder, addr);
+		if (kind & ST_COMES_FIRST)
 			start = addr;
+		else if (kind)
+			break;		/* that begins a frame of its own, or is a literal */
 	}
 	return start;
 }

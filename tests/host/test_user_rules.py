@@ -134,8 +134,8 @@ def test_the_first_entry_of_the_plt_has_a_rule_before_it_pushes(judge):
         """) == "same=5 root=0 unlike=0 none=0 wrong=0"
 
 
-# In each, the one instruction with a table lies next to code that has another frame.
-NEIGHBOURS = {
+# In each, the one instruction with a table is easily taken to have another frame.
+LOOKALIKES = {
     "a switch with no frame after a call that never returns": (ARM64, """
         stp x29, x30, [sp, #-16]!; mov x29, sp; blr x0
         .cfi_startproc; add x1, x1, x2; .cfi_endproc; br x1"""),
@@ -152,7 +152,11 @@ NEIGHBOURS = {
         1: cmp x0, #5
         .cfi_startproc; .cfi_def_cfa_offset 32; .cfi_offset 29, -32; .cfi_offset 30, -24
         b.hi 2f; .cfi_endproc; br x1
-        2: ret"""),
+        2: stp x29, x30, [sp, #-16]!; blr x0; blr x0; ldp x29, x30, [sp], #16; ret"""),
+    "a variadic function that never returns, and saves LR late": (ARMHF, """
+        push {r1, r2, r3}; .rept 6; adds r0, #1; .endr; push {lr}
+        .cfi_startproc; .cfi_def_cfa_offset 16; .cfi_offset 14, -16; blx r0; .cfi_endproc
+        udf #0"""),
     "a switch that jumps by LR": (ARMHF, """
         push {r4, lr}; cbnz r0, 1f; pop {r4, pc}
         1: add lr, r1
@@ -171,9 +175,9 @@ NEIGHBOURS = {
 }
 
 
-@pytest.mark.parametrize("name", NEIGHBOURS)
-def test_no_rule_is_taken_from_a_neighbour(judge, name):
-    assert judge(*NEIGHBOURS[name]) in ("same=1 root=0 unlike=0 none=0 wrong=0",
+@pytest.mark.parametrize("name", LOOKALIKES)
+def test_a_rule_is_right_or_there_is_none(judge, name):
+    assert judge(*LOOKALIKES[name]) in ("same=1 root=0 unlike=0 none=0 wrong=0",
                                         "same=0 root=0 unlike=0 none=1 wrong=0")
 
 

@@ -410,7 +410,7 @@ static const struct st_isa isa = {
 	.decode = decode,
 	.classify = classify,
 	.sync = synchronize,
-	.prologue_reach = 4,
+	.prologue_reach = 12,
 };
 
 const struct st_abi st_abi_arm = {
