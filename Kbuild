@@ -66,7 +66,7 @@ $(addprefix $(obj)/,$(syscall-lists)): FORCE
 # Our own functions must not set off the function tracer.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
-# Every sample runs these.  They set all that they read, and no input indexes their arrays.
+# Every sample runs these.  They set all that they read, and no input indexes their stack.
 hot := module/core/sampler module/core/sample_user module/user/walk module/unwind/step
 hot += $(addprefix module/,core/merge core/reader core/stack format/perf/format format/perf/tasks)
 hot += $(addprefix arch/$(SRCARCH)/,kernel walk user kernel/kernel kernel/walk user/user)

@@ -39,6 +39,12 @@
 #define st_timer_delete_sync	timer_delete_sync
 #endif
 
+#if ST_KERNEL_BEFORE(6, 2)
+#define st_call_rcu_hurry	call_rcu
+#else
+#define st_call_rcu_hurry	call_rcu_hurry
+#endif
+
 #if ST_KERNEL_BEFORE(6, 17)
 #define st_unbound_wq	system_unbound_wq
 #else

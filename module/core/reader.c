@@ -79,7 +79,7 @@ static void arm_wake_up(const struct st_reader *reader)
 }
 
 /* Take @sample's walk of the kernel.  Returns whether @walk had it already. */
-static bool is_repeat(struct walk *walk, const struct st_sample *sample)
+static bool remember_walk(struct walk *walk, const struct st_sample *sample)
 {
 	bool same = walk->valid && walk->count == sample->kernel_frames &&
 		    walk->end == sample->kernel_end && walk->depth == sample->spec.depth;
@@ -105,7 +105,7 @@ static int name_stacks(struct st_reader *reader, const struct st_sample *sample)
 	if (st_symbols_seek(&reader->symbols, sample->time, reader->format->forget_symbol, stream))
 		reader->named.valid = false;
 	st_user_stack_resolve(&stream->user, sample);
-	stream->repeat = is_repeat(&reader->named, sample);
+	stream->repeat = remember_walk(&reader->named, sample);
 	return stream->repeat ? 0 : st_stack_resolve(&stream->kernel, &reader->symbols, sample);
 }
 

@@ -70,7 +70,7 @@ struct st_flow {
 	struct st_decoder decoder;
 };
 
-/* Renew the budget, and forget the last file. */
+/* Renew the budget, and forget the last query. */
 void st_flow_init(struct st_flow *flow, struct st_text *text);
 
 /* Begin a search of at most @limit instructions.  The caller may then change @flow->path. */
@@ -102,13 +102,6 @@ bool st_flow_is_literal(const struct st_flow *flow, u32 addr);
 
 /* The rule that an earlier query gave for this instruction, if it is a plain frame's; or NULL. */
 const struct st_rule *st_flow_known_frame(const struct st_flow *flow);
-
-/* A lookup takes long, and one of these is never far. */
-static inline bool st_flow_is_worth_lookup(const struct st_flow *flow, enum st_flow_event event)
-{
-	return event == ST_FLOW_INSN &&
-	       (flow->insn.op == ST_DO_BRANCH || flow->insn.op == ST_DO_CALL);
-}
 
 /* Whether the path has another SP than the one that first came to @node. */
 bool st_flow_sp_differs(const struct st_flow *flow, unsigned int node);

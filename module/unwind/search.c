@@ -99,6 +99,13 @@ static void follow_rule(const struct st_flow *flow, const struct st_rule *rule,
 		caller->column[column] = st_rule_value(flow->abi, &flow->path.state, rule, column);
 }
 
+/* A lookup takes long, and one of these is never far.  Past a call lies any function's code. */
+static bool is_worth_lookup(const struct st_flow *flow, enum st_flow_event event)
+{
+	return event == ST_FLOW_INSN && !flow->path.calls &&
+	       (flow->insn.op == ST_DO_BRANCH || flow->insn.op == ST_DO_CALL);
+}
+
 /*
  * An instruction whose rule is known is as good as a way out, if the query shares its frame.
  * A path that has saved LR on the way may have jumped to a function that never returns.
@@ -112,8 +119,8 @@ static bool meets_known_frame(struct st_learner *learner, struct st_sequel *sequ
 		return false;
 	follow_rule(flow, known, &sequel->function.caller);
 	sequel->function.dynamic = false;
-	return st_make_user_rule(&sequel->function, &learner->at_query.state,
-				 learner->query.interrupted, &sequel->rule) &&
+	return st_make_user_rule(&sequel->function, &learner->at_query.state, true,
+				 &sequel->rule) &&
 	       sequel->rule.reg == flow->abi->sp && sequel->rule.where[ST_COL_PC] == ST_ON_STACK;
 }
 
@@ -137,8 +144,8 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 			first = flow->insn;
 		sequel->switches |= event == ST_FLOW_SWITCH;
 		branched |= flow->insn.op == ST_DO_BRANCH;
-		if (st_flow_is_worth_lookup(flow, event) && meets_known_frame(learner, sequel)) {
-			sequel->certain = !flow->path.calls;
+		if (is_worth_lookup(flow, event) && meets_known_frame(learner, sequel)) {
+			sequel->certain = true;
 			return;
 		}
 		if (!st_flow_is_exit(event))

@@ -179,7 +179,7 @@ static void drop_slots_below(struct st_state *state, union st_value limit)
 }
 
 static noinline void set_sp(struct st_state *state, const struct st_abi *abi, union st_value value,
-		   bool by_constant)
+			    bool by_constant)
 {
 	union st_value old = state->regs[abi->sp];
 

@@ -83,6 +83,16 @@ bool st_pool_is_low(void)
 	return taken > pool.words * UNITS_PER_WORD / 2;
 }
 
+/* A large copy keeps others out of its word, so most words must still be empty. */
+static bool pool_is_roomy(void)
+{
+	unsigned int word, empty = 0;
+
+	for (word = 0; word < pool.words; word++)
+		empty += !atomic_read(&pool.taken[word]);
+	return empty > pool.words / 2;
+}
+
 static size_t range_size(const struct st_range *range)
 {
 	return range->high - range->low;
@@ -131,7 +141,7 @@ static bool choose_parts(struct st_user *user, const struct st_unwind *unwind, u
 	}
 	*inner = (struct st_range){ low, ALIGN_DOWN(top, sizeof(long)) };
 	if (range_size(inner) <= MAX_STACK ||
-	    (range_size(inner) <= MAX_WHOLE_STACK && !st_pool_is_low()))
+	    (range_size(inner) <= MAX_WHOLE_STACK && pool_is_roomy()))
 		return true;
 	inner->high = low + MAX_STACK - OUTER_PART;
 	*outer = outer_part(low, top);

@@ -11,6 +11,7 @@
 #include <linux/notifier.h>
 #include <linux/percpu.h>
 #include <linux/slab.h>
+#include <stacktap/compat.h>
 #include "lib/sync.h"
 #include "internal.h"
 
@@ -104,7 +105,7 @@ static void free_head(struct rcu_head *head)
 /* kvfree_rcu() frees hundreds at a time, which without preemption makes a real-time task late. */
 void st_free_rcu(struct rcu_head *head)
 {
-	call_rcu(head, free_head);
+	st_call_rcu_hurry(head, free_head);
 }
 
 struct st_handle *st_handle_prepare(enum st_handle_type type)
@@ -256,9 +257,12 @@ static void empty(struct st_handle *handle)
 static void free_handle(struct st_handle *handle)
 {
 	empty(handle);
-	if (handle->type == ST_HANDLE_WALK)
-		st_handle_put(&st_to_walk(handle)->maps->handle);
-	st_free_rcu(&handle->rcu);
+	if (handle->type == ST_HANDLE_MAPS) {
+		st_free_rcu(&handle->rcu);
+		return;
+	}
+	st_handle_put(&st_to_walk(handle)->maps->handle);
+	kfree(handle);
 }
 
 static bool can_evict_to(unsigned int eighths)
