@@ -126,6 +126,8 @@ static void decode_pair(u32 opcode, struct st_user_insn *insn)
 	bool load = opcode & BIT(22), words = kind == 2 && !(opcode & VECTOR);
 	s32 size = opcode & VECTOR ? 4 << kind : words ? 8 : 4;
 
+	if (kind == 1 && !load && !(opcode & VECTOR))			/* STGP */
+		size = 16;
 	st_set_transfer(insn, load, bits(opcode, 9, 5), 0);
 	set_indexing(insn, size * signed_bits(opcode, 21, 15), mode != 1, mode & 1);
 	transfer(opcode, load, words, data_reg(opcode, 0), insn);
@@ -137,7 +139,7 @@ static void decode_single(u32 opcode, struct st_user_insn *insn)
 	unsigned int size = opcode >> 30, kind = bits(opcode, 23, 22), mode = bits(opcode, 11, 10);
 	bool words = size == 3 && !(opcode & VECTOR);
 
-	if (words && kind > 1)						/* PRFM */
+	if (words && kind > 1 && (opcode & 0x01200c00) != 0x00200000)	/* PRFM */
 		return;
 	if (!(opcode & BIT(24)) && opcode & BIT(21)) {			/* indexed; atomic */
 		transfer(opcode, kind || mode != 2, false, data_reg(opcode, 0), insn);
@@ -173,6 +175,13 @@ static void decode_memory(struct st_decoder *decoder, u32 opcode, u32 addr,
 		decode_exclusive(opcode, insn);
 	} else if ((opcode & 0xbe800000) == 0x0c800000) {		/* LD1 and its kin */
 		clobber(insn, bits(opcode, 9, 5));
+	} else if ((opcode & 0xff200400) == 0xd9200400) {		/* STG and its kin */
+		st_set_add(insn, bits(opcode, 9, 5), bits(opcode, 9, 5),
+			   16 * signed_bits(opcode, 20, 12));
+	} else if ((opcode & 0xfb200c00) == 0x19000400) {		/* CPY, SET */
+		clobber(insn, data_reg(opcode, 0));
+		clobber(insn, data_reg(opcode, 5));
+		clobber(insn, data_reg(opcode, 16));
 	} else if ((opcode & 0x3f000000) == 0x19000000 && bits(opcode, 23, 22)) {
 		clobber(insn, data_reg(opcode, 0));			/* LDAPUR */
 	}
@@ -243,7 +252,7 @@ static void decode_control(struct st_decoder *decoder, u32 opcode, u32 addr,
 /* Few vector instructions write a general register, and ADDVL may write SP. */
 static void decode_vector(u32 opcode, struct st_user_insn *insn)
 {
-	if ((opcode & 0xffa0f800) == 0x04205000)			/* ADDVL, ADDPL */
+	if ((opcode & 0xffa0f000) == 0x04205000)			/* ADDVL and its kin */
 		clobber(insn, opcode & 31);
 	else if (((opcode & 0x5f20fc00) == 0x1e200000 &&		/* FMOV, FCVT */
 		  (bits(opcode, 18, 16) < 2 || bits(opcode, 18, 16) - 4 < 3)) ||

@@ -126,6 +126,10 @@ static void decode_extended(u32 word, struct st_user_insn *insn)
 	case 19:			/* MFCR */
 	case 128:			/* SETB */
 	case 371:			/* MFTB */
+	case 384:			/* SETBC and its kin */
+	case 416:
+	case 448:
+	case 480:
 	case 534:			/* LWBRX */
 	case 790:			/* LHBRX */
 		clobber(insn, rt(word));
@@ -237,12 +241,14 @@ static void decode_branch(struct st_decoder *decoder, u32 word, u32 addr, struct
 	}
 }
 
-static void decode_prefixed(u32 suffix, struct st_user_insn *insn)
+/* The prefix's type says what the suffix's opcode means.  Types 1 and 3 are for vectors. */
+static void decode_prefixed(u32 prefix, u32 suffix, struct st_user_insn *insn)
 {
-	unsigned int op = opcode(suffix);
+	unsigned int type = prefix >> 24 & 3, op = opcode(suffix);
 
 	insn->size = 8;
-	if (op == PO_ADDI || op == PO_LWZ || op == 34 || (op >= 40 && op <= 42) || op == 57)
+	if ((type == 0 && (op == 41 || op == 57)) ||
+	    (type == 2 && (op == PO_ADDI || op == PO_LWZ || op == 34 || op == 40 || op == 42)))
 		clobber(insn, rt(suffix));
 }
 
@@ -252,7 +258,7 @@ static void decode_plain(struct st_decoder *decoder, u32 word, u32 addr, struct 
 
 	switch (op) {
 	case PO_PREFIX:
-		decode_prefixed(st_fetch32(decoder, addr + 4), insn);
+		decode_prefixed(word, st_fetch32(decoder, addr + 4), insn);
 		break;
 	case 7 ... 8:			/* MULLI, SUBFIC, ADDIC */
 	case 12 ... 13:

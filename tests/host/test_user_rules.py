@@ -157,6 +157,9 @@ LOOKALIKES = {
         push {r1, r2, r3}; .rept 6; adds r0, #1; .endr; push {lr}
         .cfi_startproc; .cfi_def_cfa_offset 16; .cfi_offset 14, -16; blx r0; .cfi_endproc
         udf #0"""),
+    "a computed goto through ip": (ARMHF, """
+        .arm; push {r4, lr}; blx r0
+        .cfi_startproc; .cfi_def_cfa_offset 8; .cfi_offset 14, -4; ldr pc, [ip]; .cfi_endproc"""),
     "a switch that jumps by LR": (ARMHF, """
         push {r4, lr}; cbnz r0, 1f; pop {r4, pc}
         1: add lr, r1
@@ -179,6 +182,19 @@ LOOKALIKES = {
 def test_a_rule_is_right_or_there_is_none(judge, name):
     assert judge(*LOOKALIKES[name]) in ("same=1 root=0 unlike=0 none=0 wrong=0",
                                         "same=0 root=0 unlike=0 none=1 wrong=0")
+
+
+@pytest.mark.parametrize("triplet, size, rest", [
+    (ARM64, 32, ".arch armv8.5-a+memtag; st2g sp, [sp], #32; ret"),
+    (ARM64, 32, ".arch armv8.5-a+memtag; stgp x0, x1, [sp], #32; ret"),
+    (ARMHF, 0, ".arch armv8.2-a; .fpu neon-fp-armv8; .arch_extension dotprod\n"
+               "vsdot.s8 d0, d13, d2; bx lr"),
+    (PPC64LE, 0, ".machine power10; xxspltiw 33, 1; blr"),
+], ids=["st2g", "stgp", "vsdot", "xxspltiw"])
+def test_newer_instructions_move_sp_as_they_should(judge, triplet, size, rest):
+    first = {ARM64: "mov x0, x1", ARMHF: "mov r0, r1", PPC64LE: "mr 3, 4"}[triplet]
+    assert judge(triplet, f"""{first}; .cfi_startproc; .cfi_def_cfa_offset {size}
+        {first}; .cfi_endproc; {rest}""") == "same=1 root=0 unlike=0 none=0 wrong=0"
 
 
 def test_a_frame_pointer_that_only_a_call_of_no_return_saves_is_lost(judge):

@@ -174,6 +174,9 @@ static void decode_media(u32 opcode, struct st_arm_insn *insn)
 
 static void decode_coprocessor(u32 opcode, struct st_arm_insn *insn)
 {
+	/* ARMv8 has given these coprocessors' numbers to NEON's arithmetic. */
+	if (BIT(st_arm_bits(opcode, 11, 8)) & (BIT(8) | BIT(12) | BIT(13)))
+		return;
 	if ((opcode & 0x0fe00000) == 0x0c400000) {		/* MCRR, MRRC */
 		insn->clobbers = opcode & LOADS ? reg_at(opcode, 16) | reg_at(opcode, 12) : 0;
 	} else if ((opcode & 0x0e200000) == 0x0c200000) {	/* VPUSH, VPOP and their kin */

@@ -160,6 +160,8 @@ static void refine_a32(struct st_decoder *decoder, u32 opcode, u32 pc, struct st
 	else if (rd == ST_PC && insn->op == ST_DO_BRANCH && !(opcode & BIT(27)) &&
 		 opcode >> 28 < ST_COND_ALWAYS)
 		jump(insn, ST_JUMP_SWITCH);
+	else if ((opcode & 0x0f70f000) == 0x0510f000)			/* a computed goto */
+		insn->jump = ST_JUMP_ANY;
 	else if (rd == ST_PC)
 		return;
 	else if ((opcode & 0x0faf0000) == 0x03a00000)			/* MOV, MVN */
