@@ -195,6 +195,15 @@ def test_a_return_address_that_no_call_leads_to_is_no_frame(report, stepped):
     assert unwound(report, traced, traced.capture(wrong)) == [[NO_INFO, "leaf"]] * len(wrong)
 
 
+def test_a_signal_at_a_null_pc_is_no_root(report, stepped):
+    traced = stepped("arm-dwarf")
+    regs, stack = traced.states[1]      # in the handler, which has interrupted the first
+    saved_pc = stack.index(traced.states[0][0][15].to_bytes(4, "little"))
+    crashed = (regs, stack[:saved_pc] + bytes(4) + stack[saved_pc + 4:])
+    whole, cut = unwound(report, traced, traced.capture([(regs, stack), crashed]))
+    assert "main" in whole and cut == [NO_INFO, *whole[-2:]]
+
+
 def test_the_dump_is_preferred_to_the_chain_unless_the_file_is_missing(report, stepped, tmp_path):
     traced = stepped("arm-dwarf")
     state = traced.first_state_in("leaf")

@@ -132,6 +132,9 @@ void st_plan_by_cfi(struct st_step *step, struct st_image *image, u64 pc, bool i
 	if (frame)
 		step->end = plan_frame(step, frame);
 	free(frame);
+	/* Clang's tables say so of a function that never returns, whatever it has called. */
+	if (step->pc_in_lr)
+		step->end = ST_END_NO_INFO;
 }
 
 void st_plan_by_any(struct st_step *step, struct st_image *image, u64 pc, bool interrupted)
@@ -140,9 +143,6 @@ void st_plan_by_any(struct st_step *step, struct st_image *image, u64 pc, bool i
 	if (step->end != ST_END_NO_INFO || step->is_start)
 		return;
 	st_plan_by_cfi(step, image, pc & ~1ULL, interrupted);
-	/* Clang's tables say so of a function that never returns, whatever it has called. */
-	if (step->pc_in_lr)
-		step->end = ST_END_NO_INFO;
 }
 
 static bool is_entry_point(const struct st_site *site)
@@ -182,9 +182,9 @@ const struct st_step *st_plan_step(const struct st_machine *machine, struct st_s
 		return step;
 	}
 	step->called = !interrupted && st_follows_call(machine, site->image, pc);
-	if (is_entry_point(site))
+	machine->plan(step, site->image, pc, interrupted);
+	/* Older linkers make a library's first function its entry point, and that has a caller. */
+	if (step->end != ST_GO_ON && is_entry_point(site))
 		step->end = ST_END_ROOT;
-	else
-		machine->plan(step, site->image, pc, interrupted);
 	return step;
 }

@@ -151,9 +151,9 @@ enum st_end st_walk_to_caller(struct st_walk *walk)
 	if (walk->machine->has_pac)
 		pc = strip_signature(walk, pc);
 
-	/* A live LR may be zero for other reasons, as after PowerPC's scv. */
+	/* A live LR may be zero, as after PowerPC's scv, and so may a PC that has faulted. */
 	if (!pc)
-		return walk->interrupted ? ST_END_NO_INFO : ST_END_ROOT;
+		return walk->interrupted || walk->step->signal ? ST_END_NO_INFO : ST_END_ROOT;
 	if (walk->step->signal)
 		enter_interrupted(walk, pc);
 	else if (!enter_caller(walk, pc))
