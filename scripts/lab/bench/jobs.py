@@ -24,7 +24,7 @@ shell_kills() { sh -c "for i in \\$(seq $1); do kill -URG \\$\\$; done"; }
 """
 
 USER = {"user_stack": 1}
-DUMP = {"stack_dump": 8192}
+DUMP = USER | {"stack_dump": 8192}
 COUNT = {"mode": "count", "buffer_kb": 1024}
 
 
@@ -84,7 +84,7 @@ class Bench:
 
         yield Row("kernel stack", self.cost(Stacktap({})), ftrace | sums | kernel)
         yield Row("kernel and user stack", self.cost(Stacktap(USER)), user | both)
-        yield Row("registers and stack dump", self.cost(Stacktap(DUMP), hits=FEW_HITS),
+        yield Row("both stacks, registers and stack dump", self.cost(Stacktap(DUMP), hits=FEW_HITS),
                   {"perf": self.cost(Perf("--call-graph dwarf"), hits=FEW_HITS)})
         # ftrace and perf record an event's fields whether they are asked to or not.
         yield Row("fields and kernel stack", self.cost(Stacktap({}), events=f"{EVENT}/fields/"),
@@ -108,6 +108,10 @@ class Bench:
         if self.guest.target.arch != "arm":
             tools["perf"] = Perf("-g --kernel-callchains")
         costs = {name: self.added(tool, events, "spent rounds") for name, tool in tools.items()}
+        # No two runs have the same hits, but a tool that lost many would look dearer than it is.
+        for name, (_, stacks) in costs.items():
+            if not 0.8 < stacks / costs["ours"][1] < 1.25:
+                raise host.LabError(f"{name} took {stacks} stacks, and stacktap {costs['ours'][1]}")
         each = {name: added / stacks for name, (added, stacks) in costs.items()}
         yield Row("mixed work, kernel stack", each.pop("ours"), each)
 
@@ -143,10 +147,10 @@ class Bench:
             yield Row(f"kernel and user, {levels - 7} frames more",
                       self.cost(Stacktap(USER | {"depth": 512}), str(levels), hits=FEW_HITS))
         many = ",".join((EVENT, "block:*", "ext4:*", "writeback:*", "jbd2:*", "net:*", "sock:*"))
-        yield Row("the same, with hundreds of events", self.cost(Stacktap(USER), events=many))
-        yield Row("the same, after 2,000 processes", self.cost(Stacktap(
+        yield Row("both stacks, with hundreds of events", self.cost(Stacktap(USER), events=many))
+        yield Row("both stacks, after 2,000 processes", self.cost(Stacktap(
             USER, "for i in $(seq 2000); do kill_loop 1 >/dev/null; done")))
-        yield Row("the same, with 20,000 more mappings", self.cost(Stacktap(USER), "7 20000"))
+        yield Row("both stacks, with 20,000 more mappings", self.cost(Stacktap(USER), "7 20000"))
         yield Row("count mode, 5,000 stacks held", self.counted(USER | {"buffer_kb": 8192}, f"""
             echo {EVENT} >>$T/events
             for i in $(seq 5000); do printf $i >/proc/$$/comm; kill -URG $$; done
@@ -158,6 +162,8 @@ class Bench:
             insmod meter.ko 'around=*'; {command} >/dev/null
             cat /sys/module/meter/parameters/longest /sys/module/meter/parameters/deepest
             rmmod meter"""))
+        if not longest:
+            raise host.LabError(f"{job}: no sample was timed")
         yield Row(f"longest sample: {job}", longest)
         yield Row(f"bytes of stack: {job}", deepest)
 

@@ -29,7 +29,9 @@ def tell_monitor(path: Path, *commands: str) -> None:
         for command in (*commands, ""):
             said = b""
             while not said.endswith(b"(qemu) "):
-                said += monitor.recv(4096)
+                if not (more := monitor.recv(4096)):
+                    raise host.LabError("QEMU has closed its monitor")
+                said += more
             monitor.sendall(f"{command}\n".encode())
 
 

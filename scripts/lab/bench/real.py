@@ -144,6 +144,11 @@ class Real:
                 _idle[self.bench, recorder, work.event] = self.run(recorder, work.emptied())
         return self.run(recorder, work) - _idle[self.bench, recorder, work.event]
 
+    def stops(self) -> int:
+        """Count the walks of the last recording that ended in a marker."""
+        kernel, user = self.bench.numbers(STOPS)
+        return kernel + user
+
     def rows(self, work: Work) -> Iterator[Row]:
         tools = {"perf's dumps": perf("--call-graph dwarf")}
         if self.bench.has_bpftrace:
@@ -158,7 +163,7 @@ class Real:
         self.run(NOBODY, work)
         bare = self.bill(NOBODY, work)
         bills = {name: self.bill(tool, work) - bare for name, tool in tools.items()}
-        stops = sum(self.bench.numbers(STOPS))
+        stops = self.stops()
         for name, bill in bills.items():
             if not 0.9 < bill.samples / bills["ours"].samples < 1.1:
                 raise host.LabError(f"{work.title}: {name} took {bill.samples} samples, "
@@ -177,7 +182,7 @@ class Real:
 
     def latest(self, recorder: Recorder) -> int:
         """SQLite is at work before the tool starts, and keeps its memory, so it delays nobody."""
-        return self.bench.numbers(script(recorder, TIMER, """
+        latest, samples = self.bench.numbers(script(recorder, TIMER, """
             for i in $(seq 30); do
                 cat /tmp/orders.sql; echo 'DROP TABLE orders; DROP TABLE customers;'
             done >/tmp/long.sql
@@ -186,7 +191,10 @@ class Real:
             sleep 1
             record /usr/bin/cyclictest --priority 80 --interval 130 --loops 8000 --mlockall \\
                 --nsecs --quiet | sed -n 's/.*Max: *//p'
-            kill $!; wait"""))[0]
+            kill $!; wait; """ + recorder.count))
+        if recorder is not NOBODY and samples < 900:
+            raise host.LabError(f"a second at 999 Hz gave {samples} samples")
+        return latest
 
     def lateness(self) -> Row:
         bare = self.latest(NOBODY)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from .jobs import Bench, Row
-from .real import NOBODY, PYTHON, STOPS, WORKS, Real, Work, stacktap
+from .real import NOBODY, PYTHON, WORKS, Real, Work, stacktap
 
 # The reader has named every sample so far after this pause.
 TAKE_STOCK = """usleep 300000
@@ -40,9 +40,8 @@ def measure(real: Real, work: Work) -> dict[str, float]:
     kilobytes_without, = real.bench.numbers(READ_STOCK)
     bill = real.bill(stacktap(), work) - bare
     kilobytes, unnamed = real.bench.numbers(READ_STOCK)
-    stops = sum(real.bench.numbers(STOPS))
     return {work.title: bill.instructions / bill.samples,
-            "stacks in 10,000 that are not whole": 10000 * stops / bill.samples,
+            "stacks in 10,000 that are not whole": 10000 * real.stops() / bill.samples,
             "frames with no file, in 10,000 stacks": 10000 * unnamed / bill.samples,
             "KB of kernel memory": kilobytes - kilobytes_without}
 
