@@ -164,10 +164,12 @@ class Real:
         bare = self.bill(NOBODY, work)
         bills = {name: self.bill(tool, work) - bare for name, tool in tools.items()}
         stops = self.stops()
+        # A timer's samples grow with the time that the tool itself takes.
+        due = bare.instructions * FREQUENCY / 1e9 if work.event == TIMER else bills["ours"].samples
         for name, bill in bills.items():
-            if not 0.9 < bill.samples / bills["ours"].samples < 1.1:
-                raise host.LabError(f"{work.title}: {name} took {bill.samples} samples, "
-                                    f"and stacktap {bills['ours'].samples}")
+            if bill.samples < 0.9 * due or work.event != TIMER and bill.samples > 1.1 * due:
+                raise host.LabError(f"{work.title}: {name} took {bill.samples} samples "
+                                    f"in place of {due:.0f}")
         costs = {name: bill.instructions / bill.samples for name, bill in bills.items()}
         sizes = {name: bill.size / bill.samples for name, bill in bills.items()}
 
