@@ -13,7 +13,7 @@ TARGETS ?= quick
 JOBS ?= 2
 MINUTES ?= 30
 FUZZ_MINUTES ?= 10
-SOAK_TARGETS ?= arm-6.12,arm64-debug,ppc64le-6.12,csky
+SOAK_TARGETS ?= arm-6.12,arm64-debug,ppc64le-6.12,csky,arm-rt
 
 # Kbuild takes no path with a space, and here one would send files to the wrong place.
 ifneq ($(word 2,$(DESTDIR)$(BINDIR)$(MANDIR)),)
@@ -73,7 +73,7 @@ help:
 	@echo 'make lint                                    those, sparse and the check of the layers'
 	@echo 'make bench                                   instructions for a sample, beside the peers'
 	@echo 'make census                                  user stacks of real programs: whole, wrong, cost'
-	@echo 'make soak [MINUTES=$(MINUTES)]                       everything at once, on each architecture'
+	@echo 'make soak [MINUTES=$(MINUTES)]                       everything at once, on each architecture and PREEMPT_RT'
 	@echo 'make fuzz [FUZZ_MINUTES=$(FUZZ_MINUTES)]                  libFuzzer on each parser'
 	@echo 'make targets                                 list targets and their groups'
 

@@ -199,6 +199,7 @@ class Real:
         return latest
 
     def lateness(self) -> Row:
+        self.latest(NOBODY)     # for what the boot has left to do, and for reading the disk
         bare = self.latest(NOBODY)
         flags = "-a -g" if self.bench.has_bpftrace else "-a --call-graph dwarf"
         return Row("A FIFO thread's worst lateness at 999 Hz", self.latest(stacktap("-a", 999)),
