@@ -73,6 +73,20 @@ def wakes_vfork_parent(sample):
             and after(sample.names, "complete")[0] in VFORK_WAKERS)
 
 
+def has_begun(sample, names):
+    """Whether this is the new program at its entry point, in the last lines of bprm_execve()."""
+    return (sample.comm, names) == ("once", ("_start",)) and "load_elf_binary" not in sample.names
+
+
+@pytest.mark.needs(config=("CONFIG_KPROBES", "CONFIG_TASK_XACCT"))
+def test_at_the_end_of_execve_the_new_program_is_at_its_entry_point(tap, programs):
+    once = programs.add("once")
+    entries, _ = tap.record(f"""
+        {insmod(events="kprobe:acct_update_integrals", comm="once")}; {once}""")
+    ends = [sample for sample in delivered(entries) if "do_exit" not in sample.names]
+    assert [has_begun(sample, programs.names(sample)) for sample in ends] == [True]
+
+
 def test_exec_exit_vfork_and_kernel_threads_give_no_junk(tap, programs):
     """The kernel starts a helper to load the module of a file system that does not exist."""
     lives, once = programs.add("lives"), programs.add("once")
@@ -104,14 +118,14 @@ def test_exec_exit_vfork_and_kernel_threads_give_no_junk(tap, programs):
     assert {names for _, names in stacks("kthread", "do_idle")} == {()}
     assert {names for sample, names in stacks("exit_mmap") if "do_exit" in sample.names} == {()}
 
-    # A new program has no user side until execve() has returned.
+    # A new program has no user side until it is ready to run.
     starts = [names for sample, names in stacks(event="process_exec") if sample.comm == "once"]
     assert len(starts) >= 4 and set(starts) == {()}
 
     # Until the old one has gone, a task has its chain.
     chain = ("execve", "become", "spawn", "main")
     during = {names for sample, names in stacks("bprm_execve", "load_elf_binary")
-              if names and sample.user[0].owner != "/bin/busybox"}
+              if names and sample.user[0].owner != "/bin/busybox" and not has_begun(sample, names)}
     for names in during:
         assert_chain(tuple(name for name in names if name != "execv"), *chain)
 
