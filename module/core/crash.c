@@ -88,14 +88,14 @@ static void print_instance(struct st_crash *crash)
 	if (atomic_xchg(&printing, true))
 		return;
 	local_irq_save(flags);
-	st_sampler_hold(instance, true);
-	crash->user = st_user_hold(true) ? ST_RENDER_ALL : ST_RENDER_ADDRESSES;
+	st_sampler_set_crashing(instance, true);
+	crash->user = st_user_set_crashing(true) ? ST_RENDER_ALL : ST_RENDER_ADDRESSES;
 	for_each_possible_cpu(cpu)
 		if (!per_cpu_ptr(instance->cpus, cpu)->dedup)
 			print_cpu(crash, cpu);
 	crash->printed_until = ktime_get_mono_fast_ns();
-	st_user_hold(false);
-	st_sampler_hold(instance, false);
+	st_user_set_crashing(false);
+	st_sampler_set_crashing(instance, false);
 	local_irq_restore(flags);
 	atomic_set_release(&printing, false);
 }

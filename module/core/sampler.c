@@ -145,7 +145,7 @@ static noinline bool admit_slowly(const struct st_probe *probe, struct st_cpu *c
 		st_wake_on_trigger(probe->instance);
 
 	cpu->counts[ST_NR_HITS]++;
-	if (READ_ONCE(sampler->state) == ST_PAUSED || READ_ONCE(sampler->held))
+	if (READ_ONCE(sampler->state) == ST_PAUSED || READ_ONCE(sampler->crashing))
 		count_miss(cpu, ST_NR_LOST);
 	else if (max_rate && !stops && st_is_over_rate(cpu, max_rate))
 		count_miss(cpu, ST_NR_THROTTLED);

@@ -21,14 +21,14 @@ enum st_state {
 
 /* What the path needs of an instance's settings.  Each field may change under a hit. */
 struct st_sampler {
-	bool limited;		/* by @state, by @held, by @max_rate or by stop_on */
+	bool limited;		/* by @state, by @crashing, by @max_rate or by stop_on */
 	bool sums;		/* the mode does */
 	bool persists;
 	struct st_sample_spec spec;
 	u32 room;		/* for the largest sample that @spec allows, or a larger */
 	enum st_state state;
 	unsigned int max_rate;
-	bool held;		/* by a crash, as if it were paused */
+	bool crashing;		/* its rings are being printed, so it acts as if paused */
 	int triggered;		/* an event of stop_on has been hit, so there are no more hits */
 	struct cpumask stuck;	/* these did not answer the last st_sampler_sync() */
 };
@@ -121,7 +121,7 @@ void st_sample_thread(struct st_sample *sample, const struct st_event *event,
 bool st_cpu_in_sample(unsigned int cpu);
 
 /* Keep new samples out of the rings, or let them in again.  This waits for none.  Any context. */
-void st_sampler_hold(struct st_instance *instance, bool held);
+void st_sampler_set_crashing(struct st_instance *instance, bool crashing);
 
 /* What the code that was hit allows of a sample's user half. */
 enum st_probe_context {

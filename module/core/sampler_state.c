@@ -5,9 +5,9 @@
 #include "instance.h"
 
 /* The sampler stays limited until the settings next change, which only costs a little time. */
-void st_sampler_hold(struct st_instance *instance, bool held)
+void st_sampler_set_crashing(struct st_instance *instance, bool crashing)
 {
-	WRITE_ONCE(instance->sampler.held, held);
+	WRITE_ONCE(instance->sampler.crashing, crashing);
 	WRITE_ONCE(instance->sampler.limited, true);
 	smp_mb();	/* so that other CPUs stop before the caller reads their rings */
 }

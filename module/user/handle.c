@@ -42,7 +42,7 @@ static struct {
 	size_t since_notified;
 	size_t shares;		/* the sum of their bytes */
 	unsigned int pins;
-	bool held;
+	bool crashing;
 	bool collecting;
 } budget;
 
@@ -270,9 +270,9 @@ static bool can_evict_to(unsigned int eighths)
 	return budget.used > READ_ONCE(budget.limit) / 8 * eighths && !list_empty(&retired_handles);
 }
 
-bool st_user_hold(bool held)
+bool st_user_set_crashing(bool crashing)
 {
-	WRITE_ONCE(budget.held, held);
+	WRITE_ONCE(budget.crashing, crashing);
 	smp_mb();	/* pairs with the first barrier in st_handles_collect() */
 	return !READ_ONCE(budget.collecting);
 }
@@ -303,8 +303,8 @@ static void collect(void)
 void st_handles_collect(void)
 {
 	WRITE_ONCE(budget.collecting, true);
-	smp_mb();	/* pairs with the barrier in st_user_hold() */
-	if (!READ_ONCE(budget.held))
+	smp_mb();	/* pairs with the barrier in st_user_set_crashing() */
+	if (!READ_ONCE(budget.crashing))
 		collect();
 	smp_mb();	/* what has been freed is out of reach before we say so */
 	WRITE_ONCE(budget.collecting, false);

@@ -85,7 +85,7 @@ const struct st_snapshot *st_handle_snapshot(const struct st_handle *handle);
  * Keep the worker from freeing anything while a crash is printed, or let it.  Returns false if
  * it is doing so just now, and no handle may be looked at.  Any context.
  */
-bool st_user_hold(bool held);
+bool st_user_set_crashing(bool crashing);
 
 /* The bytes that unwind rules take now, and the pool of stack copies.  Any context. */
 size_t st_rules_bytes(void);
