@@ -73,9 +73,11 @@ def wakes_vfork_parent(sample):
             and after(sample.names, "complete")[0] in VFORK_WAKERS)
 
 
-def has_begun(sample, names):
+def has_begun(sample, programs, path):
     """Whether this is the new program at its entry point, in the last lines of bprm_execve()."""
-    return (sample.comm, names) == ("once", ("_start",)) and "load_elf_binary" not in sample.names
+    file = programs.binaries[path]
+    frames = [(frame.owner, file.address(frame.address)) for frame in sample.user]
+    return frames == [(path, file.entry)] and "load_elf_binary" not in sample.names
 
 
 @pytest.mark.needs(config=("CONFIG_KPROBES", "CONFIG_TASK_XACCT"))
@@ -83,8 +85,8 @@ def test_at_the_end_of_execve_the_new_program_is_at_its_entry_point(tap, program
     once = programs.add("once")
     entries, _ = tap.record(f"""
         {insmod(events="kprobe:acct_update_integrals", comm="once")}; {once}""")
-    ends = [sample for sample in delivered(entries) if "do_exit" not in sample.names]
-    assert [has_begun(sample, programs.names(sample)) for sample in ends] == [True]
+    sample, = (sample for sample in delivered(entries) if "do_exit" not in sample.names)
+    assert has_begun(sample, programs, once)
 
 
 def test_exec_exit_vfork_and_kernel_threads_give_no_junk(tap, programs):
@@ -125,7 +127,8 @@ def test_exec_exit_vfork_and_kernel_threads_give_no_junk(tap, programs):
     # Until the old one has gone, a task has its chain.
     chain = ("execve", "become", "spawn", "main")
     during = {names for sample, names in stacks("bprm_execve", "load_elf_binary")
-              if names and sample.user[0].owner != "/bin/busybox" and not has_begun(sample, names)}
+              if names and sample.user[0].owner != "/bin/busybox"
+              and not has_begun(sample, programs, once)}
     for names in during:
         assert_chain(tuple(name for name in names if name != "execv"), *chain)
 
