@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of an instance, and the list of them all. */
+#include <linux/ktime.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/slab.h>
@@ -94,6 +95,7 @@ void st_instances_update_probes(void)
 /* Sums hold names, so only the samples that stay in rings need a module's symbols saved. */
 static int module_changed(struct notifier_block *block, unsigned long state, void *mod)
 {
+	u64 time = ktime_get_mono_fast_ns();
 	struct st_instance *instance;
 	bool samples_wait = false;
 
@@ -105,7 +107,7 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 		mutex_unlock(&instance->lock);
 	}
 	mutex_unlock(&instances_lock);
-	st_ksym_module_changed(mod, state, samples_wait);
+	st_ksym_module_changed(mod, state, time, samples_wait);
 	st_instances_update_probes();
 	return NOTIFY_OK;
 }

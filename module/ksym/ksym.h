@@ -79,11 +79,11 @@ struct st_symbol *st_symbols_find(struct st_symbols *cache, unsigned long addr);
 void st_symbols_clear(struct st_symbols *cache);
 
 /*
- * A module's notifier has been called with @state.  If @keep, older samples wait, and the
+ * A module's notifier was called with @state, at @time.  If @keep, older samples wait, and the
  * symbols of code that goes are saved for them.  If not, all that were saved are freed.
  * Sleeps, and takes ksym_lock.
  */
-void st_ksym_module_changed(const struct module *mod, unsigned long state, bool keep);
+void st_ksym_module_changed(const struct module *mod, unsigned long state, u64 time, bool keep);
 
 /* Free the saved symbols, at unload. */
 void st_ksym_exit(void);

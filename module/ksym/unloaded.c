@@ -211,7 +211,7 @@ static void save(const struct module *mod, struct st_range code, bool coming, u6
 }
 
 /* Init text has run for the last time once a module is live.  A failed init goes with the rest. */
-void st_ksym_module_changed(const struct module *mod, unsigned long state, bool keep)
+void st_ksym_module_changed(const struct module *mod, unsigned long state, u64 time, bool keep)
 {
 	u64 now;
 
@@ -222,9 +222,9 @@ void st_ksym_module_changed(const struct module *mod, unsigned long state, bool 
 		save(mod, st_module_text(mod, true), state == MODULE_STATE_COMING, now);
 	if (keep && state != MODULE_STATE_LIVE)
 		save(mod, st_module_text(mod, false), state == MODULE_STATE_COMING, now);
-	/* A sample may be in no ring, such as one of threads. */
+	/* An older sample may be in no ring, such as one of threads.  A later one needs nothing. */
 	if (!keep)
-		history.dropped_until = now;
+		history.dropped_until = max(history.dropped_until, time);
 	shrink_history(keep ? BUDGET : 0);
 	mutex_unlock(&ksym_lock);
 }

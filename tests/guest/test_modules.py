@@ -64,6 +64,16 @@ def test_unread_samples_keep_their_names_when_another_module_takes_the_address(t
     assert castor & pollux, "the twins never lay at one address"
 
 
+@pytest.mark.needs(config=("CONFIG_KPROBES", "CONFIG_KALLSYMS_ALL"), lacks="CONFIG_LOCKDEP")
+def test_a_sample_keeps_its_names_if_it_comes_just_after_the_rings_were_found_empty(tap):
+    """The notifier of a module's arrival looks at the rings, and then takes ksym_lock."""
+    entries, _ = tap.record(f"""
+        {insmod()}; lock=$(grep -w ksym_lock /proc/kallsyms | cut -d ' ' -f 1)
+        echo "kprobe:mutex_lock/filter=arg1==0x$lock/" >$T/events; insmod fixture.ko""")
+    assert [sample.names[:3] for sample in delivered(entries)] == 2 * [
+        ("mutex_lock", "st_ksym_module_changed", "module_changed")]
+
+
 @pytest.mark.parallel
 @pytest.mark.nightly(but="arm64-debug")
 def test_a_module_may_come_and_go_while_probes_attach_and_samples_are_read(tap):
