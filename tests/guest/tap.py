@@ -148,9 +148,10 @@ class Tap:
         """
         before = after = ":"
         if self.target.arch == "arm" and self.guest.config("CONFIG_HOTPLUG_CPU"):
-            before, after = (
-                "; ".join(f"online {cpu} {state}" for cpu in range(1, self.target.cpus)) or ":"
-                for state in (0, 1))
+            # Under icount one stays offline, as QEMU may never run it while another spins.
+            others = range(1, int(self.guest.run("nproc").text))
+            before, after = ("; ".join(f"online {cpu} {state}" for cpu in others) or ":"
+                             for state in (0, 1))
         return (f"echo 'echo 0 >{DIR}/enable; {before}; echo >{DIR}/events; {after}' >>/tmp/undo\n"
                 f"{before}; echo '{events}' >$T/events; {more}; {after}")
 
