@@ -4,6 +4,7 @@
 import pytest
 
 from dumps import CAPTURE, parse_states
+from powerpc import hazards
 from programs import SIGNAL, assert_chain, assert_chain_or_cut, is_chain, of_case
 from samples import MARKERS, UNKNOWN, delivered, parse
 from stacks import WrongFrame, after, assert_whole, in_order
@@ -76,7 +77,8 @@ def wakes_vfork_parent(sample):
 def has_begun(sample, programs, path):
     """Whether this is the new program at its entry point, in the last lines of bprm_execve()."""
     file = programs.binaries[path]
-    frames = [(frame.owner, file.address(frame.address)) for frame in sample.user]
+    frames = [(frame.owner, file.address(frame.address)) for frame in sample.user
+              if not frame.is_marker]
     return frames == [(path, file.entry)] and "load_elf_binary" not in sample.names
 
 
@@ -87,6 +89,8 @@ def test_at_the_end_of_execve_the_new_program_is_at_its_entry_point(tap, program
         {insmod(events="kprobe:acct_update_integrals", comm="once")}; {once}""")
     sample, = (sample for sample in delivered(entries) if "do_exit" not in sample.names)
     assert has_begun(sample, programs, once)
+    # With the hash MMU, a kprobe reads no user memory.
+    assert programs.names(sample)[1:] == (("[stopped:fault]",) if hazards(tap) else ())
 
 
 def test_exec_exit_vfork_and_kernel_threads_give_no_junk(tap, programs):
