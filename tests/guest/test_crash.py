@@ -30,7 +30,8 @@ def test_a_console_log_names_the_function_that_ran_last(guest, built, report, ho
     """An oops goes on to a panic here, which repeats nothing."""
     log = console_after(built, f"""
         insmod fixture.ko; {insmod(events=HIT, mode="flight", crash_dump=3)}
-        fire plain task 5; usleep 500000; echo 1 >/sys/kernel/debug/fixture/{how}""")
+        fire plain task 5; echo 0 >$T/enable; echo 1 >$T/enable     # waits for the worker
+        echo 1 >/sys/kernel/debug/fixture/{how}""")
     assert "Kernel panic" in log
     stacks = dict(line.rsplit(" ", 1) for line in report(
         "--folded", "-", stdin=log.encode()).stdout.splitlines())

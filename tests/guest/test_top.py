@@ -88,7 +88,8 @@ def test_each_hit_is_in_one_screen_and_the_command_decides_the_end(tap):
         "usleep 3000; done'",
         "stacktap top -d .2 -n 3 -- sleep 1000",
         "status stacktap top -d 100 -- sh -c 'exit 3'",
-        "sleep 1 & status stacktap top -d 100 -p $!")
+        "until grep -qs cpu-clock $T/instance/*/events && grep -q 1 $T/instance/*/enable; do "
+        "usleep 20000; done & status stacktap top -d 100 -p $!")
     assert f"{HIT}: 70 hits\n" in whole and table(whole, "thread") == [
         ["100.0%", "70", "sh", "COMM=sh"]]
     assert len(paced.split("\n\n")) == 3

@@ -12,6 +12,7 @@ from tap import insmod, printf
 ONCE = ("leaf", "main")
 TWINS = ("castor", "pollux")
 SWAPS = 32
+AWAIT_EVERY = 16    # as in swap.c
 
 # The least that a snapshot can spend on a mapping: two addresses, an offset and a file.
 MAPPING_BYTES = 16
@@ -100,7 +101,8 @@ def test_a_library_is_never_taken_for_the_one_that_had_its_address(tap, programs
         for sample in samples:
             assert agrees(programs.names(sample), "leaf", name, "visit", "main"), sample
             assert owners(sample) <= {library, UNKNOWN}
-        assert any(programs.names(sample)[:3] == ("leaf", name, "visit") for sample in samples)
+        for sample in samples[::AWAIT_EVERY]:
+            assert_chain(programs.names(sample), "leaf", name, "visit", "main")
     assert stats["unnamed_user_frames"] == unnamed(delivered(entries))
 
 
