@@ -333,11 +333,22 @@ static unsigned int classify(struct st_decoder *decoder, u32 addr)
 	return 0;
 }
 
+/*
+ * A traceback table follows a function, and begins with a word of zeroes.  But LLVM also puts
+ * one after a tail call, with more of the same function behind it.
+ */
+static enum st_boundary boundary(struct st_decoder *decoder, u32 addr)
+{
+	if (st_fetch32(decoder, addr))
+		return ST_NO_BOUNDARY;
+	return opcode(st_fetch32(decoder, addr + 4)) ? ST_MAYBE_BOUNDARY : ST_BOUNDARY;
+}
+
 static const struct st_isa isa = {
 	.decode = decode,
 	.classify = classify,
+	.boundary = boundary,
 	.prologue_reach = PROLOGUE_REACH,
-	.has_tracebacks = true,
 };
 
 #define POWERPC_ABI							\

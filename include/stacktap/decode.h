@@ -84,6 +84,8 @@ struct st_decoder {
 #define ST_MAKES_FRAME	BIT(1)	/* it moves SP, though LR may be saved much later or never */
 #define ST_COMES_FIRST	BIT(2)	/* it may stand before one of those, and matters to the frame */
 
+enum st_boundary { ST_NO_BOUNDARY, ST_MAYBE_BOUNDARY, ST_BOUNDARY };
+
 /* Each address has its Thumb bit. */
 struct st_isa {
 	/* @insn starts as a four-byte ST_DO_OTHER that always runs and names no register. */
@@ -95,10 +97,10 @@ struct st_isa {
 	 * also sets the IT state.
 	 */
 	bool (*sync)(struct st_decoder *decoder, u32 addr);
+	/* Where compilers mark the end of a function: whether the word at @addr does so. */
+	enum st_boundary (*boundary)(struct st_decoder *decoder, u32 addr);
 	/* How many instructions may stand between the first and the last of a prologue. */
 	u8 prologue_reach;
-	/* Whether a word of zeroes, which begins a traceback table, follows a function. */
-	bool has_tracebacks;
 };
 
 void st_load_block(struct st_decoder *decoder, unsigned int nr, u32 start);

@@ -200,13 +200,16 @@ static bool is_whole(const struct st_body *body)
 static enum verdict try_prologue(struct st_learner *learner, u32 start, u32 save, u32 passed,
 				 struct st_sequel *sequel, struct st_rule *rule)
 {
+	enum st_boundary boundary;
 	struct st_body body;
 
 	st_search_body(learner, start, ST_MAX_NODES, &body);
 	/* With no way out, a function that needs no frame looks just like a case of this one. */
-	if (body.switches && !body.reached && !has_rule(sequel) &&
-	    st_function_ends(&learner->flow.decoder, start, learner->query.addr))
-		return ANOTHER;
+	if (body.switches && !body.reached && !has_rule(sequel)) {
+		boundary = st_find_boundary(&learner->flow.decoder, start, learner->query.addr);
+		if (boundary)
+			return boundary == ST_BOUNDARY ? ANOTHER : POSSIBLE;
+	}
 	/* PowerPC's shrink-wrapping saves LR only around the calls in the cases of a switch. */
 	if (body.saves_in_cases && !body.reached && !has_rule(sequel)) {
 		if (passed || sequel->leaves || !st_search_to_switch(learner, &body, sequel))

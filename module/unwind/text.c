@@ -160,14 +160,16 @@ u32 st_find_save(struct st_decoder *decoder, u32 addr, u32 limit)
 	return 0;
 }
 
-bool st_function_ends(struct st_decoder *decoder, u32 start, u32 addr)
+enum st_boundary st_find_boundary(struct st_decoder *decoder, u32 start, u32 addr)
 {
-	for (; decoder->text->abi->isa->has_tracebacks && addr > start; addr -= 4) {
-		if (!st_fetch32(decoder, addr))
-			return true;
+	const struct st_isa *isa = decoder->text->abi->isa;
+	enum st_boundary found = ST_NO_BOUNDARY;
+
+	for (; isa->boundary && addr > start && found != ST_BOUNDARY; addr -= 4) {
+		found = isa->boundary(decoder, addr) ?: found;
 		spend(decoder, 1);
 	}
-	return false;
+	return found;
 }
 
 bool st_ends_block(const struct st_abi *abi, const struct st_user_insn *insn)

@@ -33,8 +33,8 @@ bool st_ends_block(const struct st_abi *abi, const struct st_user_insn *insn);
 /* The first instruction that makes a frame or saves LR, from @addr back to @limit; or 0. */
 u32 st_find_save(struct st_decoder *decoder, u32 addr, u32 limit);
 
-/* Whether a function is known to end between @start and @addr. */
-bool st_function_ends(struct st_decoder *decoder, u32 start, u32 addr);
+/* The strongest sign that a function ends between @start and @addr. */
+enum st_boundary st_find_boundary(struct st_decoder *decoder, u32 start, u32 addr);
 
 /* The first instruction of the prologue that holds the one at @save. */
 u32 st_find_prologue(struct st_decoder *decoder, u32 save);

@@ -169,6 +169,13 @@ LOOKALIKES = {
         1: addi 1, 1, 96; ld 0, 16(1); mtlr 0; blr; .long 0, 0x1000000, 0x80
         mr 3, 4
         .cfi_startproc; addi 30, 30, 1; .cfi_endproc; bctr"""),
+    "a switch in a case, after the word of zeroes with which LLVM ends a tail call": (PPC64LE, """
+        mflr 0; std 0, 16(1); stdu 1, -96(1); beq 1f; bctr
+        1: addi 1, 1, 96; ld 0, 16(1); mtlr 0; b 2f; .long 0
+        lwz 3, 16(28)
+        .cfi_startproc; .cfi_def_cfa_offset 96; .cfi_offset 65, 16
+        mtctr 3; .cfi_endproc; bctr; .long 0, 0, 0
+        2: blr"""),
     "a second switch, for which LR has not been restored": (PPC64LE, """
         stdu 1, -96(1); mflr 0; std 0, 112(1); bctrl; ld 0, 112(1); mtlr 0; beq 1f; bctr
         1: addi 1, 1, 96; blr
