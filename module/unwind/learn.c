@@ -178,13 +178,12 @@ static void doubt_unsaved_fp(struct st_learner *learner)
 {
 	struct st_state *state = &learner->at_query.state;
 	const struct st_abi *abi = learner->flow.abi;
-	unsigned int i, slot;
+	unsigned int i;
 	u64 regs = 0;
 
 	for (i = 0; i < ST_FRAME_POINTERS && abi->fp[i] != ST_NO_REG; i++) {
-		for (slot = 0; slot < state->nr_slots; slot++)
-			if (st_same(state->slots[slot].value, st_initial(abi->fp[i])))
-				return;
+		if (st_state_has_saved(state, st_initial(abi->fp[i])))
+			return;
 		regs |= 1ULL << abi->fp[i];
 	}
 	st_state_clobber(state, abi, regs);

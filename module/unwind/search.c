@@ -168,13 +168,7 @@ void st_search_sequel(struct st_learner *learner, struct st_sequel *sequel)
 
 static bool has_saved_lr(const struct st_flow *flow)
 {
-	const struct st_state *state = &flow->path.state;
-	unsigned int i;
-
-	for (i = 0; i < state->nr_slots; i++)
-		if (st_same(state->slots[i].value, st_initial(flow->abi->lr)))
-			return true;
-	return false;
+	return st_state_has_saved(&flow->path.state, st_initial(flow->abi->lr));
 }
 
 /*

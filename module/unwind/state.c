@@ -89,6 +89,16 @@ static int find_slot(const struct st_state *state, union st_value address)
 	return -1;
 }
 
+bool st_state_has_saved(const struct st_state *state, union st_value value)
+{
+	unsigned int i;
+
+	for (i = 0; i < state->nr_slots; i++)
+		if (st_same(state->slots[i].value, value))
+			return true;
+	return false;
+}
+
 union st_value st_state_load(const struct st_state *state, const struct st_abi *abi,
 			     union st_value address)
 {
@@ -151,12 +161,16 @@ static void store(struct st_state *state, const struct st_abi *abi, union st_val
 		state->limits += is_stack_limit(state->regs[abi->sp], value);
 		return;
 	}
-	if (is_fp(abi, reg))
-		state->written &= ~(1ULL << reg);
 	if (st_same(value, state->regs[abi->lr]))
 		state->written &= ~(1ULL << abi->lr);
 
 	slot = find_slot(state, address);
+	if (is_fp(abi, reg)) {
+		/* LLVM may spill it as an undefined value, and to load that is no restore. */
+		if (slot < 0 && !(state->written >> reg & 1) && st_state_has_saved(state, value))
+			value = of_kind(ST_VAL_UNKNOWN);
+		state->written &= ~(1ULL << reg);
+	}
 	if (slot >= 0) {
 		state->slots[slot].value = value;
 	} else if (state->nr_slots < (needed ? ST_SLOTS_KEPT : ST_SLOTS_KEPT / 2)) {

@@ -94,6 +94,9 @@ union st_value st_value_add(union st_value value, s32 amount);
 /* The address that @value was loaded from, before the path began; or an unknown value. */
 union st_value st_value_home(union st_value value);
 
+/* Whether a word of the stack is known to hold @value. */
+bool st_state_has_saved(const struct st_state *state, union st_value value);
+
 void st_state_init(struct st_state *state, const struct st_abi *abi);
 
 union st_value st_state_load(const struct st_state *state, const struct st_abi *abi,

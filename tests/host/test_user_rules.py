@@ -204,6 +204,15 @@ def test_newer_instructions_move_sp_as_they_should(judge, triplet, size, rest):
         {first}; .cfi_endproc; {rest}""") == "same=1 root=0 unlike=0 none=0 wrong=0"
 
 
+def test_the_reload_of_a_spilt_frame_pointer_is_no_restore(judge):
+    assert judge(ARM64, """
+        stp x29, x30, [sp, #-32]!; str x29, [sp, #16]; cbz x0, 2f; ldr x29, [sp, #16]
+        .cfi_startproc; .cfi_def_cfa_offset 32; .cfi_offset 29, -32; .cfi_offset 30, -24
+        1: blr x1; .cfi_endproc; brk #1
+        2: mov x29, x2; blr x3; cbz x0, 1b; ldp x29, x30, [sp], #32; ret
+        """, "return") == "same=1 root=0 unlike=0 none=0 wrong=0"
+
+
 def test_a_frame_pointer_that_only_a_call_of_no_return_saves_is_lost(judge):
     assert judge(PPC64LE, """
         mflr 0; std 0, 16(1); stdu 1, -96(1); std 31, 88(1); bctrl
