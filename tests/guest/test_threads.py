@@ -102,10 +102,15 @@ def test_every_thread_of_the_board_has_a_whole_stack_of_true_calls(tap):
 def test_threads_that_run_or_were_preempted_are_caught_in_their_loop(tap, programs):
     path = programs.add("chains")
     samples = threads(tap, f"""{insmod(comm="linger")}
+        utime() {{ cut -d' ' -f14 /proc/$!/stat; }}
         for each in 1 2 3; do
             spawn {path} linger
             until read -r name </proc/$!/comm; [ $name = linger ]; do usleep 5000; done
-        done; sleep 0.2""")
+            # It takes the name a little before its loop, so wait until it has computed since.
+            for tick in 1 2 3; do
+                was=$(utime); until [ $(utime) != $was ]; do usleep 5000; done
+            done
+        done""")
     assert len(samples) == 3 and {sample.values["state"] for sample in samples} == {"R"}
     assert_whole(tap.guest, [sample for sample in samples if sample.frames])
     assert all(ends_in(programs.names(sample), "linger", "middle", "outer", "main")
