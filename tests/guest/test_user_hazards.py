@@ -132,7 +132,7 @@ def test_exec_exit_vfork_and_kernel_threads_give_no_junk(tap, programs):
     chain = ("execve", "become", "spawn", "main")
     during = {names for sample, names in stacks("bprm_execve", "load_elf_binary")
               if names and sample.user[0].owner != "/bin/busybox"
-              and not has_begun(sample, programs, once)}
+              and not any(has_begun(sample, programs, path) for path in (lives, once))}
     for names in during:
         assert_chain(tuple(name for name in names if name != "execv"), *chain)
 
