@@ -49,12 +49,12 @@ done >>/tmp/stats 2>/dev/null"""
 
 RECORD = """set -e
 W=/sys/module/stopwatch/parameters
-[ ! -d $W ] || for name in total longest over; do echo 0 >$W/$name; done
+[ ! -d $W ] || for name in total longest over ticks; do echo 0 >$W/$name; done
 cd /mnt/data
 ({client}) &
 stacktap record {options} -o /tmp/perf.data -- sh -ec {command} >/dev/null
 wait $!
-[ ! -d $W ] || for name in total longest over; do echo $name $(cat $W/$name); done
+[ ! -d $W ] || for name in total longest over ticks; do echo $name $(cat $W/$name); done
 cat /tmp/stats"""
 
 # The host decides how long a read from the disk takes, and walks pile up meanwhile.
@@ -77,6 +77,8 @@ def run(guest: Guest, userland: Userland, program: Program, kind: str, place: Pa
     said = guest.run(RECORD.format(client=program.client or ":", options=options,
                                    command=shlex.quote(command)), timeout=TIMEOUT).text
     counters = {name: int(value) for name, value in map(str.split, said.splitlines())}
+    if kind == "timed" and not counters["ticks"]:
+        raise host.LabError("the stopwatch did not find stacktap's timer; was it renamed?")
     (place / f"{program.name}.{kind}.json").write_text(json.dumps(counters))
     (place / f"{program.name}.{kind}.data").write_bytes(
         guest.run("cat /tmp/perf.data; rm /tmp/perf.data", timeout=TIMEOUT).stdout)

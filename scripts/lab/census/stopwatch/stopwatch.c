@@ -13,10 +13,11 @@
 #define LONG_SAMPLE	20000
 
 static unsigned long long total;
-static unsigned long longest, over;
+static unsigned long longest, over, ticks;
 module_param(total, ullong, 0600);
 module_param(longest, ulong, 0600);
 module_param(over, ulong, 0600);
+module_param(ticks, ulong, 0600);
 
 static void *timer_function, *sampling_function;
 static unsigned long flags;
@@ -63,11 +64,13 @@ static void after_timer(void *unused)
 	start = 0;
 	if (!sampling_function && timer_function) {
 		sprint_symbol(name, (unsigned long)timer_function);
-		if (strstarts(name, "on_tick+") && strstr(name, "[stacktap"))
+		if (strstarts(name, "timer_expires+") && strstr(name, "[stacktap"))
 			sampling_function = timer_function;
 	}
-	if (timer_function && timer_function == sampling_function)
+	if (timer_function && timer_function == sampling_function) {
+		ticks++;
 		add(time);
+	}
 	timer_function = NULL;
 }
 
