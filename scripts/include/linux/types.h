@@ -11,10 +11,10 @@
 typedef __u8 u8;
 typedef __u16 u16;
 typedef __u32 u32;
-typedef __u64 u64;
+typedef unsigned long long u64;	/* __u64 is a long in 64-bit PowerPC's user space */
 typedef __s8 s8;
 typedef __s16 s16;
 typedef __s32 s32;
-typedef __s64 s64;
+typedef long long s64;
 
 #endif
