@@ -134,7 +134,9 @@ int main(int argc, char **argv)
 		if (chdir(argv[1]))
 			st_die("cannot enter the instance: %s", strerror(errno));
 		show_screens(strtod(argv[2], NULL), strtoul(argv[3], NULL, 10), *argv[4] == '1');
-	} else if (argc == 1 && !isatty(STDIN_FILENO)) {
+	} else if (argc == 2 && !isatty(STDIN_FILENO)) {
+		if (chdir(argv[1]))
+			st_die("cannot enter %s: %s", argv[1], strerror(errno));
 		st_name_threads(stdin, stdout);
 		if (ferror(stdin))
 			st_die("cannot read the threads: %s", strerror(errno));

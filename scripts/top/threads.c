@@ -3,37 +3,42 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include "top.h"
 
 #define UNNAMED		" [unknown] ("
 
-/* There are no build ids here, and a container's path may lead to another file outside it. */
-static char *root_of(const char *head)
+struct thread {
+	int pid;
+	int tid;
+	struct st_process *process;	/* from its first frame that has a file */
+};
+
+/* A process's threads follow one another, and share what is known of it. */
+static void read_head(struct thread *thread, const char *head)
 {
 	const char *slash = strrchr(head, '/'), *pid = slash;
-	struct stat ours, theirs;
-	char *path;
-	bool same;
 
-	while (pid && pid > head && isdigit((u8)pid[-1]))
+	if (!slash)
+		return;
+	while (pid > head && isdigit((u8)pid[-1]))
 		pid--;
-	if (pid == slash || stat("/proc/self/ns/mnt", &ours))
-		return st_format("%s", "");
-	path = st_format("/proc/%d/ns/mnt", atoi(pid));
-	same = !stat(path, &theirs) && theirs.st_ino == ours.st_ino;
-	free(path);
-	return st_format(same ? "" : "/proc/%d/root", atoi(pid));
+	if (atoi(pid) != thread->pid) {
+		st_close_process(thread->process);
+		*thread = (struct thread){ .pid = atoi(pid) };
+	}
+	thread->tid = atoi(slash + 1);
 }
 
 /* @file is the rest of a frame's line, from its path on. */
-static bool print_named(FILE *to, const char *root, u64 offset, const char *file, bool returns)
+static bool print_named(FILE *to, struct thread *thread, u64 offset, const char *file, bool returns)
 {
-	char *text = st_format("%s%.*s", root, (int)(strrchr(file, ')') - file), file);
+	char *text = st_format("%.*s", (int)(strrchr(file, ')') - file), file);
 	char *path = st_unescape(text);
-	struct st_program *program = st_get_program(path, NULL);
 	struct st_function function;
+	struct st_program *program;
 
+	thread->process = thread->process ?: st_open_process(thread->tid);
+	program = st_process_program(thread->process, path);
 	free(text);
 	free(path);
 	if (!program || !st_find_function(program, offset, returns, &function) || !function.name)
@@ -45,7 +50,8 @@ static bool print_named(FILE *to, const char *root, u64 offset, const char *file
 
 void st_name_threads(FILE *from, FILE *to)
 {
-	char *line = NULL, *root = NULL, *rest;
+	struct thread thread = {};
+	char *line = NULL, *rest;
 	bool in_user = false;
 	size_t room;
 
@@ -54,17 +60,16 @@ void st_name_threads(FILE *from, FILE *to)
 		bool returns = in_user;
 
 		if (*line != '\t' && *line != '\n') {
-			free(root);
-			root = root_of(line);
+			read_head(&thread, line);
 			in_user = false;
-		} else if (root && !strncmp(rest, UNNAMED, strlen(UNNAMED)) && strchr(rest, ')')) {
+		} else if (!strncmp(rest, UNNAMED, strlen(UNNAMED)) && strchr(rest, ')')) {
 			rest += strlen(UNNAMED);
 			in_user |= strcmp(rest, "[kernel.kallsyms])\n") != 0;
-			if (*rest == '/' && print_named(to, root, offset, rest, returns))
+			if (*rest == '/' && print_named(to, &thread, offset, rest, returns))
 				continue;
 		}
 		fputs(line, to);
 	}
-	free(root);
+	st_close_process(thread.process);
 	free(line);
 }

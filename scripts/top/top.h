@@ -37,6 +37,17 @@ bool st_find_function(struct st_program *program, u64 offset, bool returns,
 /* As st_read_program(), for the file at @path.  The program is never freed. */
 struct st_program *st_get_program(const char *path, const char *hex);
 
+/* process.c */
+
+struct st_process;
+
+/* The current directory is /proc.  A process that is gone or stuck has no files. */
+struct st_process *st_open_process(int tid);
+void st_close_process(struct st_process *process);
+
+/* The program that @process maps under the name @path; NULL if there is none, or more than one. */
+struct st_program *st_process_program(struct st_process *process, const char *path);
+
 /* tally.c */
 
 enum st_kind { ST_EVENT, ST_THREAD, ST_FUNCTION, ST_STACK };

@@ -11,9 +11,9 @@ from lab import demo, peers, qemu
 from lab.census import disk, programs as census, record
 from lab.guest import Guest
 from programs import architecture, user_toolchain
-from tap import HIT, Tap
+from tap import HIT, Tap, insmod
 from test_command import firing, on_one_target, play
-from test_threads import started
+from test_threads import HANG, started
 
 
 def table(screen, kind):
@@ -46,6 +46,27 @@ def test_dump_names_where_a_deadlock_waits(tap, programs):
     text = tap.run(f"{started(f'{path} deadlock')}; stacktap dump -p $!").text
     for side in ("left", "right"):
         assert re.search(rf"\t\w+ take_both\+0x\w+ \({path}\)\n\t\w+ {side}_first\+0x", text)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", ["cp {} new; mv new waits", "mount -o bind {} waits"],
+                         ids=["upgraded", "mounted-over"])
+def test_dump_names_the_program_that_runs_and_not_the_one_at_its_path(tap, programs, change):
+    """The first dump's snapshot lasts into the second, since another instance samples."""
+    path = programs.add("waits", "-fomit-frame-pointer", link="pie")
+    before, after = tap.texts(f"""{insmod(events="cpu-clock", comm="nobody")}
+        cd /tmp; cp {path} waits; echo 'umount /tmp/waits; rm /tmp/waits' >/tmp/undo
+        {started("/tmp/waits deadlock")}; stacktap dump -p $!; next
+        {change.format(programs.add("chains", link="pie"))}; stacktap dump -p $!""")
+    assert " take_both+" in before and after == before
+
+
+@pytest.mark.slow
+def test_dump_does_not_wait_for_ever_for_a_stuck_mmap_lock(tap):
+    """Its frames have their file from a snapshot that was taken before it was stuck."""
+    text = tap.run(f"""insmod fixture.ko; {insmod(events="raw_syscalls:sys_enter", comm="sh")}
+        {HANG.format(lock=1)}; stacktap dump -p $!""").text
+    assert re.search(r"(?s) fixture_hang\+.*\[unknown\] \(/bin/", text)
 
 
 DEADLOCK = """

@@ -172,14 +172,36 @@ def test_another_build_names_nothing(screen, library, ids):
     assert lines[-1] == "100.0% 100.0% 1 lib.so"
 
 
-def test_dump_gets_the_same_names(helper, library):
+def map_files(proc, tid, *files):
+    """Make up a thread's directory in /proc."""
+    links = proc / str(tid) / "map_files"
+    links.mkdir(parents=True)
+    for page, file in enumerate(files):
+        (links / f"{page}000-{page + 1}000").symlink_to(file)
+
+
+def test_dump_gets_the_same_names(helper, library, tmp_path):
     at = starts(library)["after"]
-    text = (f"a/b {os.getpid()}/1 [000] 1.000000: 1 stacktap:thread: state=S\n"
+    text = ("a/b 1     7/8     [000] 1.000000: 1 stacktap:thread: state=S\n"
             "\tc0 [unknown] ([kernel.kallsyms])\n\t{0:x} {1} ({3})\n\t{0:x} {2} ({3})\n"
             "\t10 [unknown] (/no/file)\n\n")
     size = symbols(library)["dies"][1]
-    assert helper(stdin=2 * text.format(at, "[unknown]", "[unknown]", library)) == (
+    map_files(tmp_path, 8, library, library)
+    assert helper(tmp_path, stdin=2 * text.format(at, "[unknown]", "[unknown]", library)) == (
         2 * text.format(at, "after+0x0", f"dies+{size:#x}", library))
+
+
+def test_dump_names_a_frame_only_from_the_one_file_that_its_process_maps(helper, library, tmp_path):
+    deleted = Path(f"{library} (deleted)")
+    deleted.write_bytes(library.read_bytes())
+    processes = [([library], True), ([], False), ([deleted], True), ([library, deleted], False)]
+    for pid, (files, _) in enumerate(processes, 1):
+        map_files(tmp_path, pid, *files)
+    text = helper(tmp_path, stdin="".join(
+        f"t {pid}/{pid} [000] 1.000000: 1 stacktap:thread: state=S\n"
+        f"\t{starts(library)['after']:x} [unknown] ({library})\n\n" for pid in range(1, 6)))
+    assert [" after+0x0 " in sample for sample in text.split("\n\n")[:-1]] == [
+        *(named for _, named in processes), False]
 
 
 def test_a_damaged_file_gives_a_screen(screen, library, tmp_path):
