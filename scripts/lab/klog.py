@@ -20,5 +20,8 @@ COMPLAINT = re.compile("|".join((
 )))
 
 
-def complaints(log: str) -> list[str]:
+def complaints(log: str, excused: str = "") -> list[str]:
+    """A WARN() in the function that is excused does not count, nor does its trace."""
+    if excused:
+        log = re.sub(rf"(?s)WARNING:[^\n]* {excused}\+0x.*?\[ end trace ", "", log)
     return [line for line in log.splitlines() if COMPLAINT.search(line)]
