@@ -121,8 +121,8 @@ class Trial:
             value = self.read(cfa + offset)
             if value is not None:
                 registers[register] = value
-            # A register that is saved below SP is about to be stored, or has been loaded again.
-            elif cfa + offset >= self.bottom or not frame.interrupted:
+            # One that is saved below the red zone is about to be stored, or has been loaded again.
+            elif cfa + offset >= self.bottom - self.machine.red_zone or not frame.interrupted:
                 registers.pop(register, None)
         if rule.returns not in registers:
             return "its return address is not in the dump"

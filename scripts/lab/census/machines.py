@@ -3,7 +3,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Machine:
     branch: re.Pattern[str]         # matches one that may go to the address that it names
     final: re.Pattern[str]          # matches one after which the next never runs
     address_mask: int = 2**32 - 2   # takes off the Thumb bit, or a signature
+    red_zone: int = 0               # how far below SP a function may keep a register
 
 
 def same(count: int) -> dict[int, int]:
@@ -46,7 +47,7 @@ MACHINES = {
         loads_fp=re.compile(r"(ld|lwz) r31,"),
         branch=re.compile(r"b(eq|ne|lt|le|gt|ge|so|ns|dnz|dz)?[+-]? "),
         final=re.compile(r"(b|blr|bctr|trap)( |$)"),
-        address_mask=2**64 - 1),
+        address_mask=2**64 - 1, red_zone=288),
     "EM_CSKY": Machine(
         sp=14, lr=15, result=0,
         from_perf={14: 4, 15: 1, **{number: number + 6 for number in range(14)},
@@ -57,4 +58,4 @@ MACHINES = {
         branch=re.compile(r"b(r|t|f|ez|nez|hz|lsz|lz|hsz|nezad) "),
         final=re.compile(r"(br|jmp|jmpi|rts|pop)( |$)")),
 }
-MACHINES["EM_PPC"] = MACHINES["EM_PPC64"]
+MACHINES["EM_PPC"] = replace(MACHINES["EM_PPC64"], red_zone=0)
