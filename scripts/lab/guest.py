@@ -99,12 +99,11 @@ class Guest:
         """Return the kernel's log since the last check_kernel()."""
         return self.run("dmesg").text
 
-    def check_kernel(self, excused: str = "") -> None:
+    def check_kernel(self) -> None:
         """Fail if the kernel has complained, and otherwise empty its log."""
         log = self._ask(b"log\n", "a look at its log", LOG_SECONDS).text
         # The console keeps what a script cleared from the log or pushed out of it.
-        if found := (klog.complaints(log, excused) or
-                     klog.complaints(self._console_text(), excused)):
+        if found := klog.complaints(log) or klog.complaints(self._console_text()):
             self._fail(f"the kernel complained: {found[0]}")
 
     def reset_after(self, words: str) -> None:

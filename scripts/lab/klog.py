@@ -20,8 +20,5 @@ COMPLAINT = re.compile("|".join((
 )))
 
 
-def complaints(log: str, excused: str = "") -> list[str]:
-    """A WARN() in the function that is excused does not count, nor does its trace."""
-    if excused:
-        log = re.sub(rf"(?s)WARNING:[^\n]* {excused}\+0x.*?\[ end trace ", "", log)
+def complaints(log: str) -> list[str]:
     return [line for line in log.splitlines() if COMPLAINT.search(line)]

@@ -23,6 +23,10 @@ rounds() { for round in 1 2 3 4 5 6; do work; done; }
 shell_kills() { sh -c "for i in \\$(seq $1); do kill -URG \\$\\$; done"; }
 """
 
+# perf cuts a stack dump off at TASK_SIZE, which on ARM can leave its record misaligned. Then the
+# kernel warns, and perf cannot read its own file. This keeps every SP a dump's length from there.
+PADDING = "export PADDING=$(printf %8192s)\n"
+
 USER = {"user_stack": 1}
 DUMP = USER | {"stack_dump": 8192}
 COUNT = {"mode": "count", "buffer_kb": 1024}
@@ -41,7 +45,8 @@ class Bench:
         self.guest = guest
         self.has_bpftrace = has_bpftrace
         work = (host.CHECKOUT / "tests/fixtures/work.sh").read_text()
-        guest.put("/tmp/bench.sh", (PRELUDE + LIBRARY + work).encode())
+        padding = PADDING if guest.target.arch == "arm" else ""
+        guest.put("/tmp/bench.sh", (PRELUDE + padding + LIBRARY + work).encode())
         guest.run("ln -s /mnt/usr /mnt/lib64 /mnt/etc /; ln -s /mnt/lib/* /lib/\n"
                   "ln -s /usr/bin/perf /usr/bin/bpftrace /bin/")
         self.systems = self.run("echo $SYSTEMS").split()

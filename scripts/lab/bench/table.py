@@ -16,9 +16,6 @@ from .tenfold import tenfold
 TARGETS = "arm-6.12,arm64-6.12,ppc64le-6.12"
 # With pages of 64 KB, 2,000 processes take 3 GB.
 MEMORY_MB = {32: 1024, 64: 4096}
-# perf cuts a stack dump off at TASK_SIZE, and then warns here if its size is no multiple of 8.
-# On ARM that happens whenever chance puts a process's stack at the very top.
-PERFS_OWN_WARNING = "perf_event_output_forward"
 
 PARTS: dict[str, Callable[[Bench], Iterator[Row]]] = {
     **{name: real.part(work) for name, work in real.WORKS.items()},
@@ -36,7 +33,7 @@ def booted(target: Target, *more: str) -> Iterator[Bench]:
     options = qemu.Options(icount=True, disk=disk, more=more)
     with closing(Guest(build(target.with_memory(MEMORY_MB[target.bits])), options)) as guest:
         yield Bench(guest, "bpftrace" in packages)
-        guest.check_kernel(PERFS_OWN_WARNING)
+        guest.check_kernel()
 
 
 def measure(target: Target, parts: Sequence[str]) -> list[Row]:
@@ -47,7 +44,7 @@ def measure(target: Target, parts: Sequence[str]) -> list[Row]:
                 for row in PARTS[part](bench):
                     host.say(f"{row.job}: {cell(row)}")
                     rows.append(row)
-            bench.guest.check_kernel(PERFS_OWN_WARNING)
+            bench.guest.check_kernel()
     return rows
 
 
