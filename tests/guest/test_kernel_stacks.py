@@ -116,8 +116,9 @@ def test_a_replaced_return_address_gives_the_same_chain_or_a_marker(tap, start, 
         grep -q vfs_read trace""")
     assert_sound(tap.guest, samples)
 
-    reads = [sample for sample in samples
-             if sample.comm == "dd" and sample.names[2].endswith("pipe_read")]
+    # A reader may also be preempted there, on its way to sleep.
+    reads = [sample for sample in samples if sample.comm == "dd"
+             and sample.names[1] == "schedule" and sample.names[2].endswith("pipe_read")]
     plain, traced = reads[0], reads[-1]
     assert plain.pid != traced.pid
     assert_whole(tap.guest, [plain])
