@@ -15,8 +15,8 @@ include $(src)/arch/$(SRCARCH)/Kbuild
 endif
 
 stacktap-y := module/main.o
-stacktap-y += $(addprefix module/lib/,buf.o context.o errmsg.o reserved.o returns.o ring.o sync.o)
-stacktap-y += module/lib/table.o
+stacktap-y += $(addprefix module/lib/,buf.o context.o errmsg.o modules.o reserved.o returns.o ring.o)
+stacktap-y += $(addprefix module/lib/,sync.o table.o)
 stacktap-$(CONFIG_TRACEPOINTS) += module/lib/hook.o
 stacktap-y += $(addprefix arch/$(SRCARCH)/,$(arch-objs))
 stacktap-y += $(addprefix module/unwind/,flow.o learn.o ranges.o roots.o rule.o search.o state.o)
@@ -24,7 +24,7 @@ stacktap-y += $(addprefix module/unwind/,step.o text.o)
 stacktap-y += $(addprefix module/user/,blocking.o code.o copy.o elf.o file.o finish.o handle.o)
 stacktap-y += $(addprefix module/user/,memory.o mm.o rules.o snapshot.o vdso.o vma.o walk.o)
 stacktap-y += module/user/worker.o
-stacktap-y += $(addprefix module/ksym/,cache.o unloaded.o)
+stacktap-y += $(addprefix module/ksym/,cache.o loaded.o unloaded.o)
 stacktap-y += $(addprefix module/core/,apply.o buffers.o event.o filter.o instance.o merge.o)
 stacktap-y += $(addprefix module/core/,probe.o reader.o sample_user.o sampler.o selection.o)
 stacktap-y += $(addprefix module/core/,sampler_state.o stack.o stats.o throttle.o wake.o)

@@ -45,9 +45,10 @@ static int __init stacktap_init(void)
 	err = st_tickers_init();
 	if (err)
 		goto exit_persist;
+	st_ksym_init();
 	err = st_instances_init();
 	if (err)
-		goto exit_tickers;
+		goto exit_ksym;
 	err = st_events_init(sources);
 	if (err)
 		goto exit_instances;
@@ -59,10 +60,10 @@ static int __init stacktap_init(void)
 	st_descriptions_exit();
 exit_instances:
 	st_instances_exit();
-	st_ksym_exit();
 	st_user_exit();
 	st_sync_exit();
-exit_tickers:
+exit_ksym:
+	st_ksym_exit();
 	st_tickers_exit();
 exit_persist:
 	st_persist_exit();
@@ -78,9 +79,9 @@ static void __exit stacktap_exit(void)
 	st_events_exit();
 	st_descriptions_exit();
 	st_instances_exit();
-	st_ksym_exit();
 	st_user_exit();
 	st_sync_exit();
+	st_ksym_exit();
 	st_tickers_exit();
 	st_persist_exit();
 	st_arch_exit();

@@ -6,7 +6,7 @@
 #include <linux/slab.h>
 #include <uapi/linux/bpf.h>
 #include "ksym.h"
-#include "unloaded.h"
+#include "modules.h"
 
 struct st_symbol st_unknown_symbol = { .name = "[unknown]", .announced = true };
 
@@ -44,18 +44,6 @@ static bool is_generated(const char *name, const char *module)
 	return strstarts(name, "bpf__");
 }
 
-/* kallsyms lets a function reach up to the next symbol, over those that have been stripped. */
-static unsigned long own_function_size(unsigned long start, unsigned long size)
-{
-	const struct mod_kallsyms *table = &THIS_MODULE->core_kallsyms;
-	const Elf_Sym *sym;
-
-	for (sym = table->symtab; sym < table->symtab + table->num_symtab; sym++)
-		if ((sym->st_value | 1) == (start | 1) && sym->st_size)
-			return min_t(unsigned long, sym->st_size, size);
-	return size;
-}
-
 static struct st_symbol *alloc_symbol(struct st_symbols *cache, size_t size)
 {
 	struct st_range *room = &cache->borrowed;
@@ -87,9 +75,7 @@ static struct st_symbol *look_up(struct st_symbols *cache, unsigned long addr)
 	text[len - 1] = '\0';
 	if (module)
 		module++;
-	if (module && !strcmp(module, KBUILD_MODNAME))
-		size = own_function_size(addr - offset, size);
-	if ((module && !sure) || offset >= size || is_generated(text, module))
+	if ((module && !sure) || is_generated(text, module))
 		return &st_unknown_symbol;
 
 	symbol = alloc_symbol(cache, struct_size(symbol, text, len));

@@ -85,7 +85,8 @@ void st_symbols_clear(struct st_symbols *cache);
  */
 void st_ksym_module_changed(const struct module *mod, unsigned long state, u64 time, bool keep);
 
-/* Free the saved symbols, at unload. */
+/* Follow the modules, from before the first lookup until after the last. */
+void st_ksym_init(void);
 void st_ksym_exit(void);
 
 #endif

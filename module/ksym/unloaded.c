@@ -13,22 +13,19 @@
 #include <linux/slab.h>
 #include <stacktap/compat.h>
 #include "ksym.h"
-#include "unloaded.h"
+#include "modules.h"
 
 #define BUDGET	SZ_2M
 
-/* What lay in @code until @time.  The names follow the functions. */
+/* What lay in @code until @time.  The names follow the symbols. */
 struct unloaded {
 	struct list_head node;
 	struct st_range code;
 	u64 time;
 	size_t bytes;
-	size_t count;
 	char module[MODULE_NAME_LEN];
-	struct function {
-		unsigned long addr;
-		const char *name;
-	} functions[];
+	struct mod_kallsyms table;
+	Elf_Sym symtab[];
 };
 
 static DEFINE_MUTEX(ksym_lock);
@@ -83,24 +80,6 @@ u64 st_ksym_epoch(u64 time)
 	return epoch;
 }
 
-/* Of two names for one address, kallsyms gives the first. */
-static void sprint_unloaded(char *text, const struct unloaded *old, unsigned long addr)
-{
-	const struct function *each, *found = NULL;
-	unsigned long end = old->code.high;
-
-	for (each = old->functions; each < old->functions + old->count; each++) {
-		if (each->addr > addr)
-			end = min(end, each->addr);
-		else if (!found || each->addr > found->addr)
-			found = each;
-	}
-	*text = '\0';
-	if (found)
-		snprintf(text, KSYM_SYMBOL_LEN, "%.*s+0x%lx/0x%lx [%s]", KSYM_NAME_LEN - 1,
-			 found->name, addr - found->addr, end - found->addr, old->module);
-}
-
 u64 st_ksym_epoch_now(u64 time)
 {
 	u64 epoch = last_change();
@@ -110,8 +89,7 @@ u64 st_ksym_epoch_now(u64 time)
 
 bool st_sprint_symbol_now(char *text, unsigned long addr, u64 time)
 {
-	sprint_symbol(text, addr);
-	return st_ksym_epoch_now(time);
+	return st_sprint_loaded(text, addr) && st_ksym_epoch_now(time);
 }
 
 bool st_sprint_symbol_at(char *text, unsigned long addr, u64 time)
@@ -123,42 +101,31 @@ bool st_sprint_symbol_at(char *text, unsigned long addr, u64 time)
 	sure = time > history.dropped_until;
 	list_for_each_entry(old, &history.list, node) {
 		if (time <= old->time && st_range_holds(&old->code, addr, 1)) {
-			sprint_unloaded(text, old, addr);
+			sure &= st_sprint_function(text, addr, old->module, &old->table,
+						   &old->code);
 			goto unlock;
 		}
 	}
-	sprint_symbol(text, addr);
+	sure &= st_sprint_loaded(text, addr);
 unlock:
 	mutex_unlock(&ksym_lock);
 	return sure;
-}
-
-/* The name of symbol @i if it starts a function in @code, and is no assembler's mark. */
-static const char *function_name(const struct mod_kallsyms *table, unsigned int i,
-				 const struct st_range *code)
-{
-	const char *name = table->strtab + table->symtab[i].st_name;
-
-	if (table->symtab[i].st_shndx == SHN_UNDEF || !*name || *name == '$' ||
-	    strstarts(name, ".L"))
-		return NULL;
-	return st_range_holds(code, kallsyms_symbol_value(&table->symtab[i]), 1) ? name : NULL;
 }
 
 /* Copy the symbols that lie in @code, among the first @symbols of @mod. */
 static struct unloaded *copy_symbols(const struct module *mod, const struct mod_kallsyms *table,
 				     unsigned int symbols, const struct st_range *code)
 {
-	size_t count = 0, bytes = sizeof(struct unloaded);
+	size_t count = 0, bytes = sizeof(struct unloaded), used = 0;
 	struct unloaded *old;
 	const char *name;
 	unsigned int i;
-	char *names;
+	Elf_Sym *copy;
 
 	for (i = 0; i < symbols; i++) {
-		name = function_name(table, i, code);
+		name = st_function_name(table, i, code);
 		count += !!name;
-		bytes += name ? sizeof(struct function) + strlen(name) + 1 : 0;
+		bytes += name ? sizeof(*copy) + strlen(name) + 1 : 0;
 	}
 	old = bytes <= BUDGET ? kvzalloc(bytes, GFP_KERNEL | __GFP_NOWARN) : NULL;
 	if (!old)
@@ -166,15 +133,18 @@ static struct unloaded *copy_symbols(const struct module *mod, const struct mod_
 	old->code = *code;
 	old->bytes = bytes;
 	strscpy(old->module, mod->name, sizeof(old->module));
+	old->table.symtab = old->symtab;
+	old->table.strtab = (char *)&old->symtab[count];
 
-	names = (char *)&old->functions[count];
 	for (i = 0; i < symbols; i++) {
-		name = function_name(table, i, code);
+		name = st_function_name(table, i, code);
 		if (!name)
 			continue;
-		old->functions[old->count].addr = kallsyms_symbol_value(&table->symtab[i]);
-		old->functions[old->count++].name = memcpy(names, name, strlen(name) + 1);
-		names += strlen(name) + 1;
+		copy = &old->table.symtab[old->table.num_symtab++];
+		*copy = table->symtab[i];
+		copy->st_name = used;
+		memcpy(old->table.strtab + used, name, strlen(name) + 1);
+		used += strlen(name) + 1;
 	}
 	return old;
 }
@@ -229,7 +199,7 @@ void st_ksym_module_changed(const struct module *mod, unsigned long state, u64 t
 	mutex_unlock(&ksym_lock);
 }
 
-void st_ksym_exit(void)
+void st_forget_unloaded(void)
 {
 	shrink_history(0);
 }

@@ -127,10 +127,13 @@ class Image:
             return self.disassemble(address - 4, address).get(address, "")
         return text
 
+    def holds(self, address):
+        return self.starts[0] <= address < self.starts[-1]
+
     def target_of(self, text):
         found = TARGET.search(text)
         address = int(found[1], 16) if found else 0
-        return address if self.starts[0] <= address < self.starts[-1] else None
+        return address if self.holds(address) else None
 
     def leads_to(self, start, goal):
         """Whether a call to one function can be in the other, with no frame between."""

@@ -96,6 +96,17 @@ def calls_itself(guest, inner, outer):
     return not image_of(guest).objection(outer.address, inner.function)
 
 
+def in_stub(guest, sample, index):
+    """Whether an interrupt may have found this frame in a module's PLT, which has no symbol.
+
+    After a tail call the next frame is not the module's.
+    """
+    interrupt = (is_exception(guest.target, sample.names[index - 1]) if index
+                 else sample.event in INTERRUPTS)
+    return (interrupt and sample.names[index] == UNKNOWN
+            and not image_of(guest).holds(sample.frames[index].address))
+
+
 def flaw(guest, sample):
     """Say what is wrong with a stack, if anything. A marked stop is not wrong."""
     target, names, frames = guest.target, sample.names, sample.frames
@@ -106,12 +117,8 @@ def flaw(guest, sample):
             names, frames = names[:-1], frames[:-1]
     elif not is_whole(target, sample):
         return "ends in neither a root nor a marker"
-    # An interrupt may find our module in a stub of its PLT, which has no symbol.
-    in_stub = [name == UNKNOWN and outer.owner == "[stacktap]"
-               and (not index or is_exception(target, names[index - 1]))
-               for index, (name, outer) in enumerate(zip(names, frames[1:]))]
-    if any(not stub and (name.startswith(("[", "0x", "$")) or not name)
-           for name, stub in zip(names, (*in_stub, False))):
+    if any((name.startswith(("[", "0x", "$")) or not name) and not in_stub(guest, sample, index)
+           for index, name in enumerate(names)):
         return "has an unnamed frame"
     # A timer may well land in our reader, or in our thread.
     in_module = sample.event not in INTERRUPTS and frames and (

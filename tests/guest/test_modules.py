@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Modules that come and go while their tracepoints are selected."""
+"""Modules that come and go while their tracepoints are selected, and the names of their code."""
+
+import re
 
 import pytest
 
-from samples import delivered
+from lab import host
+from samples import UNKNOWN, delivered, parse
 from stacks import assert_whole
 from tap import HIT, OTHER, insmod
 
@@ -62,6 +65,39 @@ def test_unread_samples_keep_their_names_when_another_module_takes_the_address(t
     castor, pollux = ({sample.frames[0].address // PAGE for sample in samples
                        if sample.event.startswith(twin)} for twin in twins[:2])
     assert castor & pollux, "the twins never lay at one address"
+
+
+def test_a_stripped_function_does_not_take_the_name_of_the_one_before(tap, built, tmp_path):
+    """The module comes before ours and after it, and is read while loaded and once gone."""
+    prefix = built.target.toolchain.prepare().prefix
+    module, stripped = built.build / "tests/fixtures/fixture.ko", tmp_path / "lean.ko"
+    host.run(f"{prefix}strip", "--strip-unneeded", "-o", stripped, module)
+    tap.guest.put("/tmp/fixture.ko", stripped.read_bytes())
+    whole, *lean = (sample.names for sample in parse(tap.run(f"""
+        insmod fixture.ko; {insmod(events=HIT)}; fire plain task 1; drain; rmmod stacktap fixture
+        insmod /tmp/fixture.ko; {insmod(events=HIT)}; fire plain task 1; drain
+        for after in : 'rmmod fixture'; do
+            rmmod fixture; insmod /tmp/fixture.ko
+            echo 1 >$T/enable; fire plain task 1; $after; drain
+        done""").stdout))
+    before, after = (set(re.findall(r" [tT] \.?(\w+)", host.run(f"{prefix}nm", file)))
+                     for file in (module, stripped))
+    assert (before - after) & set(whole)
+    assert lean == 3 * [tuple(UNKNOWN if name in before - after else name for name in whole)]
+
+
+@pytest.mark.needs(arch="powerpc")
+def test_a_stub_of_the_plt_does_not_take_the_name_of_the_last_function(tap):
+    """The spin reads the kernel's clock, which is too far away for a plain call."""
+    samples = tap.sample("cpu-clock", """
+        cat /sys/module/fixture/sections/.plt /sys/module/fixture/sections/.stubs >/tmp/stubs || :
+        spin() { echo 50 >/sys/kernel/debug/fixture/preempt_off; }
+        until_hits 1000 spin""", frequency=2000, user_stack=0)
+    stubs = int(tap.guest.read("/tmp/stubs"), 16)
+    in_stub = [sample for sample in samples if sample.names[1:2] == ("fixture_preempt_off",)
+               and stubs <= sample.frames[0].address < stubs + 4 * PAGE]
+    assert {sample.names[0] for sample in in_stub} == {UNKNOWN}
+    assert_whole(tap.guest, in_stub)
 
 
 @pytest.mark.needs(config=("CONFIG_KPROBES", "CONFIG_KALLSYMS_ALL"), lacks="CONFIG_LOCKDEP")

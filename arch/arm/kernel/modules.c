@@ -8,6 +8,7 @@
 #include <linux/rculist.h>
 #include <linux/slab.h>
 #include <stacktap/compat.h>
+#include "lib/modules.h"
 #include "text.h"
 
 /* How long to wait for another module's insmod to finish. */
@@ -112,40 +113,24 @@ static bool is_settling(const struct module *mod)
 	return init.high != init.low;
 }
 
-/* A module that is seen not to be going cannot pass our notifier until the lock is dropped. */
-static struct module *find_unknown_module(struct kset *modules, bool *settling)
+static bool can_add(const struct module *mod, void *settling)
 {
-	struct module *found = NULL;
-	struct kobject *kobj;
-
-	spin_lock(&modules->list_lock);
-	list_for_each_entry(kobj, &modules->list, entry) {
-		struct module *mod = container_of(kobj, struct module_kobject, kobj)->mod;
-		enum module_state state = mod ? READ_ONCE(mod->state) : MODULE_STATE_UNFORMED;
-
-		if ((state != MODULE_STATE_LIVE && state != MODULE_STATE_COMING) ||
-		    find_part(mod, false))
-			continue;
-		if (state == MODULE_STATE_COMING || !is_settling(mod)) {
-			found = mod;
-			break;
-		}
-		*settling = true;
-	}
-	spin_unlock(&modules->list_lock);
-	return found;
+	if (find_part(mod, false))
+		return false;
+	if (READ_ONCE(mod->state) == MODULE_STATE_COMING || !is_settling(mod))
+		return true;
+	*(bool *)settling = true;
+	return false;
 }
 
-/* The notifier does not replay them, but sysfs lists them. */
 static int add_earlier_modules(void)
 {
-	struct kset *modules = THIS_MODULE->mkobj.kobj.kset;
 	struct module *mod = THIS_MODULE;
 	bool settling = false;
 
 	mutex_lock(&parts_lock);
 	while (mod && add_module(mod))
-		mod = modules ? find_unknown_module(modules, &settling) : NULL;
+		mod = st_find_module(can_add, &settling);
 	mutex_unlock(&parts_lock);
 
 	if (mod)
