@@ -14,14 +14,13 @@
 #include <stacktap/arch.h>
 #include <stacktap/compat.h>
 #include "lib/returns.h"
-#include "instance.h"
+#include "in_sample.h"
 #include "persist.h"
 #include "probe.h"
 #include "throttle.h"
 #include "values.h"
 
-/* A CPU takes one sample at a time, of whichever instance, since the walkers keep state. */
-static DEFINE_PER_CPU(bool, in_sample);
+DEFINE_PER_CPU(bool, st_in_sample);
 
 /* What is to become of a hit.  For a plain tracepoint's, the compiler knows all but the weight. */
 struct verdict {
@@ -46,109 +45,21 @@ static __always_inline bool stops(const struct st_probe *probe, const struct ver
 	return verdict->hit ? verdict->stops : is_trigger(probe);
 }
 
-static bool is_stopped(const struct st_sampler *sampler)
-{
-	return READ_ONCE(sampler->state) >= ST_CLEARING || READ_ONCE(sampler->triggered);
-}
-
-static void count_recursion(struct st_instance *instance, unsigned long hits)
-{
-	if (!is_stopped(&instance->sampler))
-		local_add(hits, &raw_cpu_ptr(instance->cpus)->recursion);
-}
-
-void st_count_skipped_ticks(struct st_instance *instance, u64 ticks)
-{
-	if (!is_stopped(&instance->sampler))
-		raw_cpu_ptr(instance->cpus)->counts[ST_NR_SKIPPED_TICKS] += ticks;
-}
-
-static __always_inline bool enter(struct st_instance *instance, bool *busy, bool irqs_were_on)
-{
-	if (unlikely(READ_ONCE(*busy))) {
-		count_recursion(instance, 1);
-		return false;
-	}
-	WRITE_ONCE(*busy, true);
-	barrier();	/* for the test above, in a hit from within this one */
-	/* Now that it cannot recurse, tell lockdep: a fault or a wake-up would confuse it. */
-	if (irqs_were_on)
-		trace_hardirqs_off();
-	return true;
-}
-
-static __always_inline void leave(bool *busy, bool irqs_were_on)
-{
-	if (irqs_were_on)
-		trace_hardirqs_on();
-	/* Pairs with the acquire in st_cpu_in_sample(), which then sees the ring at rest. */
-	smp_store_release(busy, false);
-}
-
-static void count_miss(struct st_cpu *cpu, enum st_counter counter)
-{
-	/* Pairs with the barrier in peek_last_loss(), which then sees the samples before. */
-	smp_wmb();
-	cpu->counts[counter]++;
-}
-
-void st_count_dropped(struct st_instance *instance, unsigned long hits)
-{
-	struct st_cpu *cpu;
-	unsigned long flags;
-	bool *busy;
-
-	raw_local_irq_save(flags);
-	cpu = raw_cpu_ptr(instance->cpus);
-	busy = raw_cpu_ptr(&in_sample);
-	if (READ_ONCE(*busy)) {
-		count_recursion(instance, hits);
-	} else if (hits && enter(instance, busy, false)) {
-		cpu->counts[ST_NR_HITS] += hits;
-		count_miss(cpu, ST_NR_LOST);
-		cpu->counts[ST_NR_LOST] += hits - 1;
-		leave(busy, false);
-	}
-	raw_local_irq_restore(flags);
-}
-
-void st_count_lost(struct st_instance *instance, unsigned long hits)
-{
-	unsigned long flags;
-
-	raw_local_irq_save(flags);
-	if (!is_stopped(&instance->sampler))
-		st_count_dropped(instance, hits);
-	raw_local_irq_restore(flags);
-}
-
-void st_count_missed(struct st_instance *instance, unsigned long nested, unsigned long lost)
-{
-	unsigned long flags;
-
-	raw_local_irq_save(flags);
-	if (READ_ONCE(instance->sampler.state) < ST_CLEARING) {
-		local_add(nested, &raw_cpu_ptr(instance->cpus)->recursion);
-		st_count_dropped(instance, lost);
-	}
-	raw_local_irq_restore(flags);
-}
-
 static noinline bool admit_slowly(const struct st_probe *probe, struct st_cpu *cpu, bool stops)
 {
 	struct st_sampler *sampler = &probe->instance->sampler;
 	unsigned int max_rate = READ_ONCE(sampler->max_rate);
 
-	if (is_stopped(sampler) || (stops && xchg(&sampler->triggered, true)))
+	if (st_is_stopped(sampler) || (stops && xchg(&sampler->triggered, true)))
 		return false;
 	if (stops)
 		st_wake_on_trigger(probe->instance);
 
 	cpu->counts[ST_NR_HITS]++;
 	if (READ_ONCE(sampler->state) == ST_PAUSED || READ_ONCE(sampler->crashing))
-		count_miss(cpu, ST_NR_LOST);
+		st_count_miss(cpu, ST_NR_LOST);
 	else if (max_rate && !stops && st_is_over_rate(cpu, max_rate))
-		count_miss(cpu, ST_NR_THROTTLED);
+		st_count_miss(cpu, ST_NR_THROTTLED);
 	else
 		return true;
 	return false;
@@ -181,7 +92,7 @@ static __always_inline bool reserve(struct st_instance *instance, struct st_cpu 
 	if (likely(st_ring_has_room(&cpu->ring, size)) ||
 	    instance->buffers->mode->make_room(instance, cpu, size))
 		return true;
-	count_miss(cpu, ST_NR_LOST);
+	st_count_miss(cpu, ST_NR_LOST);
 	return false;
 }
 
@@ -371,13 +282,13 @@ static __always_inline void store(struct st_instance *instance, const struct st_
 		goto out;
 	}
 	if (paced && !st_pace_begin()) {
-		count_miss(cpu, ST_NR_THROTTLED);
+		st_count_miss(cpu, ST_NR_THROTTLED);
 		return;
 	}
 	if (verdict->hit && verdict->hit->object) {
 		object = add_object(instance, verdict->hit->object, verdict->weight);
 		if (!object) {
-			count_miss(cpu, ST_NR_LOST);
+			st_count_miss(cpu, ST_NR_LOST);
 			goto out;
 		}
 	}
@@ -404,7 +315,7 @@ out:
 static __always_inline void take_hit(struct st_instance *instance, const struct st_probe *probe,
 				     const struct verdict *verdict, unsigned long flags)
 {
-	bool irqs_were_on = !raw_irqs_disabled_flags(flags), *busy = raw_cpu_ptr(&in_sample);
+	bool irqs_were_on = !raw_irqs_disabled_flags(flags), *busy = raw_cpu_ptr(&st_in_sample);
 	struct st_cpu *cpu = raw_cpu_ptr(instance->cpus);
 	enum st_start start = start_of(verdict->hit);
 	enum st_probe_context context = ST_MAY_READ;
@@ -416,10 +327,10 @@ static __always_inline void take_hit(struct st_instance *instance, const struct 
 	/* Or the compiler would keep each base and offset too, in registers that it must save. */
 	OPTIMIZER_HIDE_VAR(busy);
 	OPTIMIZER_HIDE_VAR(cpu);
-	if (enter(instance, busy, irqs_were_on)) {
+	if (st_enter_sample(instance, busy, irqs_were_on)) {
 		if (admit(instance, probe, cpu, verdict))
 			store(instance, probe, cpu, verdict, context);
-		leave(busy, irqs_were_on);
+		st_leave_sample(busy, irqs_were_on);
 	}
 }
 
@@ -562,13 +473,13 @@ struct st_sample *st_probe_and_hold(struct st_probe *probe, struct st_sample_spe
 {
 	struct st_instance *instance = probe->instance;
 	struct st_cpu *cpu = raw_cpu_ptr(instance->cpus);
-	bool *busy = raw_cpu_ptr(&in_sample);
+	bool *busy = raw_cpu_ptr(&st_in_sample);
 	struct st_sample *sample;
 
 	/* A wait that begins during a clear outlasts it. */
 	if (READ_ONCE(instance->sampler.state) == ST_STOPPED ||
 	    READ_ONCE(instance->sampler.triggered) || st_is_self(&instance->filter) ||
-	    !st_filter_passes(&instance->filter) || !enter(instance, busy, false))
+	    !st_filter_passes(&instance->filter) || !st_enter_sample(instance, busy, false))
 		return NULL;
 	sample = find_room(probe);
 	if (sample) {
@@ -577,11 +488,11 @@ struct st_sample *st_probe_and_hold(struct st_probe *probe, struct st_sample_spe
 		sample->time = ktime_get_mono_fast_ns();
 		end = fill(sample, probe->event, spec, NULL, ST_MAY_READ);
 		sample->record.size = end - (void *)sample;
-	} else if (!is_stopped(&instance->sampler)) {
+	} else if (!st_is_stopped(&instance->sampler)) {
 		cpu->counts[ST_NR_HITS]++;
-		count_miss(cpu, ST_NR_LOST);
+		st_count_miss(cpu, ST_NR_LOST);
 	}
-	leave(busy, false);
+	st_leave_sample(busy, false);
 	return sample;
 }
 
@@ -611,18 +522,18 @@ bool st_sample_release(struct st_probe *probe, const struct st_sample *held, u64
 {
 	struct st_instance *instance = probe->instance;
 	struct st_cpu *cpu = raw_cpu_ptr(instance->cpus);
-	bool *busy = raw_cpu_ptr(&in_sample);
+	bool *busy = raw_cpu_ptr(&st_in_sample);
 
-	if (!regardless && is_stopped(&instance->sampler))
+	if (!regardless && st_is_stopped(&instance->sampler))
 		return READ_ONCE(instance->sampler.state) == ST_CLEARING;
-	if (!enter(instance, busy, false))
+	if (!st_enter_sample(instance, busy, false))
 		return true;
 	cpu->counts[ST_NR_HITS] += regardless;
 	if (!held)
-		count_miss(cpu, ST_NR_LOST);
+		st_count_miss(cpu, ST_NR_LOST);
 	else if (regardless || admit(instance, probe, cpu, &(struct verdict){}))
 		store_held(probe, cpu, held, weight);
-	leave(busy, false);
+	st_leave_sample(busy, false);
 	return true;
 }
 
@@ -632,10 +543,10 @@ void st_sample_aside(struct st_sample *sample)
 	unsigned long flags;
 
 	local_irq_save(flags);
-	this_cpu_write(in_sample, true);
+	this_cpu_write(st_in_sample, true);
 	sample->time = ktime_get_mono_fast_ns();
 	fill(sample, NULL, spec, NULL, ST_MAY_READ);
-	this_cpu_write(in_sample, false);
+	this_cpu_write(st_in_sample, false);
 	local_irq_restore(flags);
 }
 
@@ -646,16 +557,16 @@ noinline void st_sample_thread(struct st_sample *sample, const struct st_event *
 	void *end;
 
 	spec.user_stack &= hit->start != ST_FROM_NOWHERE;
-	__this_cpu_write(in_sample, true);
+	__this_cpu_write(st_in_sample, true);
 	sample->time = ktime_get_mono_fast_ns();
 	sample->weight = 1;
 	end = fill(sample, event, spec, hit, ST_MAY_READ);
 	sample->values_size = st_keep_values(end, shown, false, &hit->values);
-	__this_cpu_write(in_sample, false);
+	__this_cpu_write(st_in_sample, false);
 }
 
 bool st_cpu_in_sample(unsigned int cpu)
 {
-	/* Pairs with the release in leave(). */
-	return smp_load_acquire(&per_cpu(in_sample, cpu));
+	/* Pairs with the release in st_leave_sample(). */
+	return smp_load_acquire(&per_cpu(st_in_sample, cpu));
 }
