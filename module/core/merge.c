@@ -104,7 +104,7 @@ static bool peek_last_loss(const struct st_merge *merge, struct st_entry *entry)
 	for_each_possible_cpu(nr) {
 		s64 missed = st_missed(cpu_of(merge, nr)) - merge->cursors[nr].missed;
 
-		/* Count first, then look: pairs with the barrier in the sampler's count_miss(). */
+		/* Count first, then look: pairs with the barrier in st_count_miss(). */
 		smp_rmb();
 		if (missed > 0 && !next_sample(merge, nr)) {
 			*entry = (struct st_entry){

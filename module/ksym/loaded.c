@@ -50,6 +50,7 @@ bool st_sprint_function(char *text, unsigned long addr, const char *module,
 {
 	struct st_range function = { .high = code->high };
 	const Elf_Sym *found = NULL;
+	const char *name, *end;
 	unsigned int i;
 
 	for (i = 0; i < table->num_symtab; i++) {
@@ -66,17 +67,20 @@ bool st_sprint_function(char *text, unsigned long addr, const char *module,
 		}
 	}
 	*text = '\0';
-	/* An empty table stands for a module that had yet to come. */
 	if (!found)
-		return !table->num_symtab;
+		return false;
 	/* Assembly may have no size.  It ends at the next symbol, unless that was stripped. */
-	if (found->st_size || !has_static_functions(table, code))
+	if (found->st_size || function.high == code->high || !has_static_functions(table, code))
 		function.high = min_t(unsigned long, function.high, function.low + found->st_size);
 	if (addr >= function.high)
 		return false;
-	snprintf(text, KSYM_SYMBOL_LEN, "%.*s+0x%lx/0x%lx [%s]", KSYM_NAME_LEN - 1,
-		 table->strtab + found->st_name, addr - function.low, function.high - function.low,
-		 module);
+
+	/* Clang's LTO gives static functions a suffix, which is no part of their names. */
+	name = table->strtab + found->st_name;
+	end = strstr(name, ".llvm.") ?: name + strlen(name);
+	snprintf(text, KSYM_SYMBOL_LEN, "%.*s+0x%lx/0x%lx [%s]",
+		 min_t(int, end - name, KSYM_NAME_LEN - 1), name, addr - function.low,
+		 function.high - function.low, module);
 	return true;
 }
 

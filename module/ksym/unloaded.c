@@ -23,6 +23,7 @@ struct unloaded {
 	struct st_range code;
 	u64 time;
 	size_t bytes;
+	bool coming;	/* nothing did, as the module came only then */
 	char module[MODULE_NAME_LEN];
 	struct mod_kallsyms table;
 	Elf_Sym symtab[];
@@ -102,7 +103,7 @@ bool st_sprint_symbol_at(char *text, unsigned long addr, u64 time)
 	list_for_each_entry(old, &history.list, node) {
 		if (time <= old->time && st_range_holds(&old->code, addr, 1)) {
 			sure &= st_sprint_function(text, addr, old->module, &old->table,
-						   &old->code);
+						   &old->code) || old->coming;
 			goto unlock;
 		}
 	}
@@ -176,6 +177,7 @@ static void save(const struct module *mod, struct st_range code, bool coming, u6
 		return;
 	}
 	old->time = now;
+	old->coming = coming;
 	list_add_tail(&old->node, &history.list);
 	history.bytes += old->bytes;
 }

@@ -120,6 +120,8 @@ def flaw(guest, sample):
     if any((name.startswith(("[", "0x", "$")) or not name) and not in_stub(guest, sample, index)
            for index, name in enumerate(names)):
         return "has an unnamed frame"
+    if any(".llvm." in frame.name for frame in frames):
+        return "has a linker's suffix in a name"
     # A timer may well land in our reader, or in our thread.
     in_module = sample.event not in INTERRUPTS and frames and (
         frames[0].owner == "[stacktap]" or sample.tail and RECORDER.fullmatch(names[0]))

@@ -7,7 +7,7 @@ import pytest
 
 from lab import host
 from samples import UNKNOWN, delivered, parse
-from stacks import assert_whole
+from stacks import after, assert_whole
 from tap import HIT, OTHER, insmod
 
 PAGE = 4096
@@ -73,17 +73,19 @@ def test_a_stripped_function_does_not_take_the_name_of_the_one_before(tap, built
     module, stripped = built.build / "tests/fixtures/fixture.ko", tmp_path / "lean.ko"
     host.run(f"{prefix}strip", "--strip-unneeded", "-o", stripped, module)
     tap.guest.put("/tmp/fixture.ko", stripped.read_bytes())
-    whole, *lean = (sample.names for sample in parse(tap.run(f"""
+    text = tap.run(f"""
         insmod fixture.ko; {insmod(events=HIT)}; fire plain task 1; drain; rmmod stacktap fixture
         insmod /tmp/fixture.ko; {insmod(events=HIT)}; fire plain task 1; drain
         for after in : 'rmmod fixture'; do
             rmmod fixture; insmod /tmp/fixture.ko
             echo 1 >$T/enable; fire plain task 1; $after; drain
-        done""").stdout))
-    before, after = (set(re.findall(r" [tT] \.?(\w+)", host.run(f"{prefix}nm", file)))
-                     for file in (module, stripped))
-    assert (before - after) & set(whole)
-    assert lean == 3 * [tuple(UNKNOWN if name in before - after else name for name in whole)]
+        done""").stdout
+    # Under CFI the event's own probe comes first, and only its name would hide it.
+    whole, *lean = (after(sample.names, "fixture_leaf") for sample in parse(text))
+    every, kept = (set(re.findall(r" [tT] \.?(\w+)", host.run(f"{prefix}nm", file)))
+                   for file in (module, stripped))
+    assert (every - kept) & set(whole)
+    assert lean == 3 * [tuple(UNKNOWN if name in every - kept else name for name in whole)]
 
 
 @pytest.mark.needs(arch="powerpc")
