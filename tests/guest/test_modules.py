@@ -88,15 +88,15 @@ def test_a_stripped_function_does_not_take_the_name_of_the_one_before(tap, built
     assert lean == 3 * [tuple(UNKNOWN if name in every - kept else name for name in whole)]
 
 
-@pytest.mark.needs(arch="powerpc")
+@pytest.mark.needs(arch="powerpc", lacks="CONFIG_PPC_BOOK3S_32")
 def test_a_stub_of_the_plt_does_not_take_the_name_of_the_last_function(tap):
-    """The spin reads the kernel's clock, which is too far away for a plain call."""
+    """A module calls the kernel through a stub, except where it lies just below the kernel."""
     samples = tap.sample("cpu-clock", """
         cat /sys/module/fixture/sections/.plt /sys/module/fixture/sections/.stubs >/tmp/stubs || :
-        spin() { echo 50 >/sys/kernel/debug/fixture/preempt_off; }
+        spin() { echo 1000000 >/sys/kernel/debug/fixture/far_calls; }
         until_hits 1000 spin""", frequency=2000, user_stack=0)
     stubs = int(tap.guest.read("/tmp/stubs"), 16)
-    in_stub = [sample for sample in samples if sample.names[1:2] == ("fixture_preempt_off",)
+    in_stub = [sample for sample in samples if sample.names[1:2] == ("fixture_far_calls",)
                and stubs <= sample.frames[0].address < stubs + 4 * PAGE]
     assert {sample.names[0] for sample in in_stub} == {UNKNOWN}
     assert_whole(tap.guest, in_stub)
