@@ -111,12 +111,16 @@ def test_depth_keeps_the_innermost_frames_and_marks_only_a_real_cut(tap):
 
 
 def test_depth_can_cut_a_stack_at_every_frame_of_an_interrupt(tap):
-    *cuts, whole = tap.sample(HIT, """
-        for depth in $(seq 40) 512; do echo $depth >$T/depth; fire slim hardirq 1; done""")
-    assert_whole(tap.guest, [whole])
+    """No two interrupts need take the same path, so another instance has each one whole."""
+    cuts, wholes = map(parse, tap.parts(f"""
+        insmod fixture.ko; {insmod(events=HIT)}; echo whole >$T/instances
+        W=$T/instance/whole; echo {HIT} >$W/events; echo 512 >$W/depth; echo 1 >$W/enable
+        for depth in $(seq 40); do echo $depth >$T/depth; fire slim hardirq 1; done
+        drain; next; T=$W; drain"""))
+    assert_whole(tap.guest, wholes)
     assert [sample.names for sample in cuts] == [
         (*whole.names[:depth], "[stopped:depth]") if depth < len(whole.names) else whole.names
-        for depth in range(1, 41)]
+        for depth, whole in zip(range(1, 41), wholes, strict=True)]
 
 
 def test_chains_through_a_modules_init_and_exit_are_whole(tap):
